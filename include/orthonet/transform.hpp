@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "orthonet/matrix.hpp"
+#include "orthonet/neuron.hpp"
+#include "orthonet/report.hpp"
+#include "orthonet/wiring.hpp"
+
+namespace orthonet {
+
+/// A factor on each input and on each output. An empty list stands for ones.
+struct Gains {
+  std::vector<double> inputs;
+  std::vector<double> outputs;
+
+  bool operator==(const Gains&) const = default;
+};
+
+/// A fast linear map: a wiring, a kind of neuron, its weights, and optional gains.
+///
+/// A transform never changes, is cheap to copy and may be used from many threads at once. It
+/// compiles its plans on first use. Bad arguments throw std::invalid_argument.
+class Transform {
+ public:
+  /// `weights` holds `weights_per_butterfly(neuron)` numbers for each trainable butterfly.
+  Transform(Wiring wiring, Neuron neuron, std::vector<double> weights, Gains gains = {});
+
+  /// The network with every trainable block set to the identity.
+  static Transform untrained(Wiring wiring, Neuron neuron = Neuron::rotation);
+  /// One of `known_names()`, with its exact weights.
+  static Transform known(std::string_view name, std::size_t size);
+  /// A seeded random rotation. The same seed gives the same one on every platform.
+  static Transform random(std::size_t size, std::uint64_t seed);
+
+  const Wiring& wiring() const;
+  Neuron neuron() const;
+  std::span<const double> weights() const;
+  const Gains& gains() const;
+  std::size_t num_inputs() const { return wiring().inputs.size(); }
+  std::size_t num_outputs() const { return wiring().outputs.size(); }
+
+  /// What the job that made this transform found; empty for most derived transforms.
+  const Report& report() const { return report_; }
+  Transform with_report(Report report) const;
+
+  /// Whether every step keeps lengths, so that the transpose is the inverse.
+  bool is_orthogonal() const;
+
+  /// y = x M' for the matrix M of `to_dense()`: each row of `x` is transformed into that row of
+  /// `y`. The two may overlap in any way. The work is done in the type of the rows.
+  void apply(MatrixView<const float> x, MatrixView<float> y) const;
+  void apply(MatrixView<const double> x, MatrixView<double> y) const;
+  Matrix<float> operator()(MatrixView<const float> x) const;
+  Matrix<double> operator()(MatrixView<const double> x) const;
+
+  /// The inverse, made on first use and kept. An orthogonal transform with fewer outputs than
+  /// wires takes the missing ones as zeros. Throws std::domain_error, naming the block or gain, if
+  /// there is no inverse.
+  Transform inverse() const;
+  Transform transposed() const;
+  /// This transform followed by `next`.
+  Transform then(const Transform& next) const;
+
+  /// The matrix, with a row for each output and a column for each input.
+  Matrix<double> to_dense() const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+  Report report_;
+};
+
+std::vector<std::string_view> known_names();
+
+}  // namespace orthonet

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Installs the system packages that a job needs and this machine lacks, saying so first.
+# Usage: scripts/setup.sh [build] [test] [lint] [bench]
+set -euo pipefail
+
+debian_packages() {
+  case $1 in
+    build) echo g++ cmake ninja-build libhwy-dev libeigen3-dev libcli11-dev libfmt-dev \
+      nlohmann-json3-dev ;;
+    test) echo libgtest-dev libgmock-dev ;;
+    lint) echo clang-format-19 clang-tidy-19 python3-venv ;;
+    bench) echo libbenchmark-dev libfftw3-dev libopenblas-dev pkg-config python3-venv python3-dev ;;
+    *) echo "setup: no group named '$1'" >&2 && return 1 ;;
+  esac
+}
+
+homebrew_packages() {
+  case $1 in
+    build) echo cmake ninja highway eigen cli11 fmt nlohmann-json ;;
+    test) echo googletest ;;
+    lint) echo llvm@19 ;;
+    bench) echo google-benchmark fftw openblas pkgconf ;;
+    *) echo "setup: no group named '$1'" >&2 && return 1 ;;
+  esac
+}
+
+if command -v apt-get >/dev/null; then
+  packages() { debian_packages "$1"; }
+  installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+  install() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update
+    "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+  }
+elif command -v brew >/dev/null; then
+  packages() { homebrew_packages "$1"; }
+  installed() { brew list --versions "$1" >/dev/null; }
+  install() { brew install "$@"; }
+else
+  echo "setup: neither apt-get nor Homebrew is here; CMake will download the libraries it lacks."
+  exit 0
+fi
+
+missing=()
+for group in "$@"; do
+  wanted=$(packages "$group")
+  for package in $wanted; do
+    installed "$package" || missing+=("$package")
+  done
+done
+if ((${#missing[@]})); then
+  echo "setup: installing ${missing[*]}"
+  install "${missing[@]}"
+fi

@@ -1,0 +1,20 @@
+add_library(orthonet)
+add_library(orthonet::orthonet ALIAS orthonet)
+target_compile_features(orthonet PUBLIC cxx_std_20)
+target_include_directories(orthonet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(
+  orthonet
+  PRIVATE Threads::Threads
+          hwy::hwy
+          fmt::fmt
+          $<BUILD_INTERFACE:orthonet_internal>
+          $<BUILD_INTERFACE:Eigen3::Eigen>
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# From the bottom layer up: each folder knows only those before it.
+add_subdirectory(core)
+add_subdirectory(kernels)
+add_subdirectory(optimize)
+add_subdirectory(transform)
+add_subdirectory(learn)

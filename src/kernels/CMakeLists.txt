@@ -1,0 +1,1 @@
+target_sources(orthonet PRIVATE simd.cpp thread_pool.cpp)

@@ -1,0 +1,158 @@
+#include "kernels/thread_pool.hpp"
+
+#include <hwy/cache_control.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "orthonet/runtime.hpp"
+
+namespace orthonet {
+namespace {
+
+// Waking a sleeping thread takes tens of microseconds, as long as a whole training step's kernel.
+// So a worker waits this long for the next job before it sleeps.
+constexpr std::chrono::microseconds kSpinTime{200};
+
+std::size_t available_processors() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+// Spins for `kSpinTime` at most, and says whether `ready` came true.
+template <class Predicate>
+bool spin_until(const Predicate& ready) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  while (!ready()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    hwy::Pause();
+  }
+  return true;
+}
+
+// The caller works too, and offers seats to helpers. It never waits for a helper that has not
+// taken one, so a worker that the system is slow to schedule delays nothing.
+class Pool {
+ public:
+  // False if another job holds the pool.
+  bool try_run(std::size_t helpers, std::size_t count, detail::TaskFunction function,
+               const void* context) {
+    if (busy_.exchange(true)) return false;
+    const Release release{busy_};
+    for (; workers_ < helpers; ++workers_) std::thread(&Pool::serve, this, workers_).detach();
+
+    function_ = function;
+    context_ = context;
+    count_ = count;
+    next_task_ = 0;
+    finished_ = 0;
+    helpers_ = helpers;
+    seats_ = helpers;
+    if (sleepers_ > 0) {
+      const std::lock_guard lock(mutex_);
+      wake_.notify_all();
+    }
+    work();
+    const std::size_t seated = helpers - seats_.exchange(0);
+    const auto all_done = [&] { return finished_ == seated; };
+    while (!spin_until(all_done)) std::this_thread::sleep_for(kSpinTime / 4);
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+    return true;
+  }
+
+ private:
+  struct Release {
+    std::atomic<bool>& flag;
+    ~Release() { flag = false; }
+  };
+
+  void work() {
+    try {
+      for (std::size_t task = next_task_++; task < count_; task = next_task_++) {
+        function_(context_, task);
+      }
+    } catch (...) {
+      next_task_ = count_;
+      const std::lock_guard lock(mutex_);
+      if (!error_) error_ = std::current_exception();
+    }
+  }
+
+  // The same workers serve each job of a size, so that their scratch memory stays warm.
+  [[noreturn]] void serve(std::size_t index) {
+    const auto wanted = [&] { return seats_ > 0 && index < helpers_; };
+    while (true) {
+      if (!spin_until(wanted)) {
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        if (!wanted()) wake_.wait(lock);
+        --sleepers_;
+      }
+      std::size_t seats = seats_;
+      if (seats > 0 && index < helpers_ && seats_.compare_exchange_strong(seats, seats - 1)) {
+        work();
+        ++finished_;
+      }
+    }
+  }
+
+  std::atomic<bool> busy_ = false;
+  std::size_t workers_ = 0;
+
+  detail::TaskFunction function_ = nullptr;
+  const void* context_ = nullptr;
+  std::size_t count_ = 0;
+  std::exception_ptr error_;
+  std::atomic<std::size_t> next_task_ = 0;
+  std::atomic<std::size_t> helpers_ = 0;
+  std::atomic<std::size_t> seats_ = 0;
+  std::atomic<std::size_t> finished_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::atomic<std::size_t> sleepers_ = 0;
+};
+
+// Never destroyed, since its workers live as long as the process. A forked child has none of them
+// and may inherit a locked mutex, so it starts afresh in the same memory.
+Pool& pool() {
+  static Pool* const instance = [] {
+    static Pool* const created = new Pool;
+    pthread_atfork(nullptr, nullptr, [] { new (created) Pool; });
+    return created;
+  }();
+  return *instance;
+}
+
+std::atomic<std::size_t> requested_threads = 0;
+
+}  // namespace
+
+void set_num_threads(std::size_t count) {
+  requested_threads = count;
+}
+
+std::size_t num_threads() {
+  static const std::size_t processors = available_processors();
+  const std::size_t requested = requested_threads;
+  return requested == 0 ? processors : requested;
+}
+
+void detail::run_tasks(std::size_t count, TaskFunction function, const void* context) {
+  const std::size_t threads = std::min(num_threads(), count);
+  if (threads > 1 && pool().try_run(threads - 1, count, function, context)) return;
+  for (std::size_t task = 0; task < count; ++task) function(context, task);
+}
+
+}  // namespace orthonet

@@ -1,0 +1,13 @@
+include(GoogleTest)
+
+# One program a layer, so that a change relinks little.
+function(orthonet_add_tests name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE orthonet::orthonet orthonet_internal GTest::gmock_main)
+  # Test bodies spend their time in the library; optimising them only slows the build.
+  target_compile_options(${name} PRIVATE -O1)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+add_subdirectory(kernels)

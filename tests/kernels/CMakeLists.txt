@@ -1,0 +1,1 @@
+orthonet_add_tests(kernel_tests thread_pool_test.cpp)
