@@ -1,0 +1,13 @@
+#pragma once
+
+#include "command.hpp"
+
+namespace orthonet::cli {
+
+// Each declares one subcommand, and lives in the file of that name.
+void add_make(Command& program);
+void add_fit(Command& program);
+void add_apply(Command& program);
+void add_inspect(Command& program);
+
+}  // namespace orthonet::cli
