@@ -16,5 +16,6 @@ target_link_libraries(
 add_subdirectory(core)
 add_subdirectory(kernels)
 add_subdirectory(optimize)
+add_subdirectory(features)
 add_subdirectory(transform)
 add_subdirectory(learn)

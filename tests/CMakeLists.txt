@@ -11,3 +11,4 @@ function(orthonet_add_tests name)
 endfunction()
 
 add_subdirectory(kernels)
+add_subdirectory(features)

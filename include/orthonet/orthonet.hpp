@@ -2,8 +2,10 @@
 
 #include "orthonet/fit.hpp"
 #include "orthonet/matrix.hpp"
+#include "orthonet/moments.hpp"
 #include "orthonet/neuron.hpp"
 #include "orthonet/optimize.hpp"
+#include "orthonet/orthogonality.hpp"
 #include "orthonet/progress.hpp"
 #include "orthonet/report.hpp"
 #include "orthonet/runtime.hpp"

@@ -1,0 +1,1 @@
+target_sources(orthonet PRIVATE measure.cpp moments.cpp)

@@ -1,0 +1,1 @@
+orthonet_add_tests(feature_tests features_test.cpp)
