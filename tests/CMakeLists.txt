@@ -11,4 +11,5 @@ function(orthonet_add_tests name)
 endfunction()
 
 add_subdirectory(kernels)
+add_subdirectory(transform)
 add_subdirectory(features)

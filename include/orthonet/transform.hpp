@@ -33,9 +33,13 @@ class Transform {
 
   /// The network with every trainable block set to the identity.
   static Transform untrained(Wiring wiring, Neuron neuron = Neuron::rotation);
-  /// One of `known_names()`, with its exact weights.
+  /// One of `known_names()`, all orthonormal, or the paper's unnormalised "fct2" or "mfct2", with
+  /// its exact weights. `size` is a power of two. "dft" takes `size` complex numbers, as 2 * size
+  /// real and imaginary parts in turn.
   static Transform known(std::string_view name, std::size_t size);
-  /// A seeded random rotation. The same seed gives the same one on every platform.
+  /// The same along both axes of a rows x cols image that is stored row after row.
+  static Transform known(std::string_view name, std::size_t rows, std::size_t cols);
+  /// A seeded random rotation. It spreads a vector over the outputs as a dense one would.
   static Transform random(std::size_t size, std::uint64_t seed);
 
   const Wiring& wiring() const;
@@ -49,7 +53,7 @@ class Transform {
   const Report& report() const { return report_; }
   Transform with_report(Report report) const;
 
-  /// Whether every step keeps lengths, so that the transpose is the inverse.
+  /// Whether the structure shows the matrix to have orthonormal rows or columns, to 1e-12.
   bool is_orthogonal() const;
 
   /// y = x M' for the matrix M of `to_dense()`: each row of `x` is transformed into that row of
@@ -66,6 +70,8 @@ class Transform {
   Transform transposed() const;
   /// This transform followed by `next`.
   Transform then(const Transform& next) const;
+  /// The first `count` outputs, without the butterflies that they do not need.
+  Transform truncated(std::size_t count) const;
 
   /// The matrix, with a row for each output and a column for each input.
   Matrix<double> to_dense() const;

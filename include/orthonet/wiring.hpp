@@ -13,8 +13,9 @@ namespace orthonet {
 
 using Wire = std::uint32_t;
 
-/// The most wires that a wiring may have.
-inline constexpr std::size_t kMaxWires = std::size_t{1} << 24;
+/// The limits of one wiring.
+inline constexpr std::size_t kMaxWires = std::size_t{1} << 22;
+inline constexpr std::size_t kMaxButterflies = std::size_t{1} << 27;
 
 /// Two wires that pass through a 2x2 block, `first` as its first row and column.
 struct Butterfly {
@@ -50,18 +51,21 @@ struct Wiring {
   /// `size` wires that run straight from the inputs to the outputs, ready for stages to be added.
   static Wiring straight(std::size_t size, std::string name = "custom");
 
-  /// The generic trainable network: stage s pairs the wires whose numbers differ in bit
-  /// s mod log2(size). With `depth` 0 it has just enough stages for every input to reach every
-  /// output.
+  /// The generic trainable network, of any size. Each stage pairs the wires whose numbers differ in
+  /// one bit, taking the bits in turn. With `depth` 0 it has just enough stages for every input to
+  /// reach every output: log2(size) for a power of two, and ceil(log2(size)) + 1 otherwise.
   static Wiring butterfly(std::size_t size, std::size_t depth = 0);
 
-  /// One of `wiring_names()`: "butterfly", or the wiring of a known transform.
+  /// One of `wiring_names()`: "butterfly", or the wiring of `Transform::known` with these
+  /// arguments.
   static Wiring named(std::string_view name, std::size_t size);
+  static Wiring named(std::string_view name, std::size_t rows, std::size_t cols);
 
   std::size_t num_butterflies() const;
   std::size_t num_trainable() const;
 
-  /// The graph run backwards, with every fixed block transposed.
+  /// The graph run backwards, with every fixed block transposed and every trainable pair exchanged.
+  /// With the same rotations, taken last to first, it computes the transpose.
   Wiring transposed() const;
 
   /// Throws std::invalid_argument, naming the stage and pair, unless every index is in range, every
@@ -72,5 +76,9 @@ struct Wiring {
 };
 
 std::vector<std::string_view> wiring_names();
+
+/// The wires that each point of a named wiring takes: 2 for "dft", whose points are complex,
+/// else 1.
+std::size_t wires_per_point(std::string_view name);
 
 }  // namespace orthonet

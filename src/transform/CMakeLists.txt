@@ -1,0 +1,21 @@
+target_sources(
+  orthonet
+  PRIVATE algebra.cpp
+          algorithms.cpp
+          butterfly.cpp
+          catalogue.cpp
+          circuit.cpp
+          coefficients.cpp
+          differentiator.cpp
+          execution.cpp
+          fusion.cpp
+          layout_choice.cpp
+          network_builder.cpp
+          neuron.cpp
+          plan.cpp
+          routing.cpp
+          schedule.cpp
+          training_plan.cpp
+          transform.cpp
+          vector_graph.cpp
+          wiring.cpp)

@@ -1,0 +1,43 @@
+// What the network kernels share. Like every -inl.h file, it is compiled once for each target.
+#if defined(ORTHONET_KERNELS_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ORTHONET_KERNELS_VECTORS_INL_H
+#undef ORTHONET_KERNELS_VECTORS_INL_H
+#else
+#define ORTHONET_KERNELS_VECTORS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstddef>
+
+// An array of vectors lives in registers only if every loop over it is unrolled.
+#define ORTHONET_UNROLL _Pragma("GCC unroll 16")
+
+HWY_BEFORE_NAMESPACE();
+namespace orthonet::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+
+template <class T>
+inline constexpr std::size_t kLanes = hn::MaxLanes(Tag<T>());
+
+/// Slices that start `stride` elements apart: rows of the caller's, or the tile.
+template <class T>
+struct Slices {
+  T* data;
+  std::size_t stride;
+
+  HWY_INLINE T* operator[](std::size_t index) const { return data + index * stride; }
+  HWY_INLINE operator Slices<const T>() const { return {data, stride}; }
+};
+
+}  // namespace orthonet::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,1 @@
+orthonet_add_tests(transform_tests engine_test.cpp transform_test.cpp)
