@@ -1,0 +1,8 @@
+# The frame, then one file for each subcommand.
+add_executable(orthonet_cli command.cpp context.cpp input_options.cpp main.cpp signals.cpp)
+target_link_libraries(orthonet_cli PRIVATE orthonet::orthonet orthonet_internal CLI11::CLI11)
+set_target_properties(orthonet_cli PROPERTIES OUTPUT_NAME orthonet RUNTIME_OUTPUT_DIRECTORY
+                                                                   ${PROJECT_BINARY_DIR})
+# The front end only parses, calls and prints; optimising it hard would only slow the build.
+target_compile_options(orthonet_cli PRIVATE -O1)
+install(TARGETS orthonet_cli)

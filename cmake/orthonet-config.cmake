@@ -1,5 +1,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
+find_dependency(Iconv)
+find_dependency(ZLIB)
 find_dependency(hwy CONFIG)
 find_dependency(fmt CONFIG)
 include(${CMAKE_CURRENT_LIST_DIR}/orthonet-targets.cmake)

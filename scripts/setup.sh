@@ -6,7 +6,7 @@ set -euo pipefail
 debian_packages() {
   case $1 in
     build) echo g++ cmake ninja-build libhwy-dev libeigen3-dev libcli11-dev libfmt-dev \
-      nlohmann-json3-dev ;;
+      nlohmann-json3-dev libfast-float-dev zlib1g-dev ;;
     test) echo libgtest-dev libgmock-dev ;;
     lint) echo clang-format-19 clang-tidy-19 python3-venv ;;
     bench) echo libbenchmark-dev libfftw3-dev libopenblas-dev pkg-config python3-venv python3-dev ;;
@@ -16,7 +16,7 @@ debian_packages() {
 
 homebrew_packages() {
   case $1 in
-    build) echo cmake ninja highway eigen cli11 fmt nlohmann-json ;;
+    build) echo cmake ninja highway eigen cli11 fmt nlohmann-json fast_float ;;
     test) echo googletest ;;
     lint) echo llvm@19 ;;
     bench) echo google-benchmark fftw openblas pkgconf ;;

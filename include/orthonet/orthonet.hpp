@@ -1,5 +1,6 @@
 #pragma once
 
+#include "orthonet/files.hpp"
 #include "orthonet/fit.hpp"
 #include "orthonet/matrix.hpp"
 #include "orthonet/moments.hpp"

@@ -28,4 +28,6 @@ struct TableLayout {
 TableLayout find_layout(std::string_view sample, std::size_t first_line, const TableFormat& format,
                         const std::string& file_name);
 
+[[noreturn]] void fail_not_utf8(const std::string& file_name, std::size_t line);
+
 }  // namespace orthonet
