@@ -4,7 +4,11 @@
 namespace orthonet::cli {
 namespace {
 
-void add_subcommands([[maybe_unused]] Command& program) {}
+void add_subcommands(Command& program) {
+  add_make(program);
+  add_apply(program);
+  add_inspect(program);
+}
 
 }  // namespace
 }  // namespace orthonet::cli

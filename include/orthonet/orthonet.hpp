@@ -10,6 +10,7 @@
 #include "orthonet/progress.hpp"
 #include "orthonet/report.hpp"
 #include "orthonet/runtime.hpp"
+#include "orthonet/svg.hpp"
 #include "orthonet/training_plan.hpp"
 #include "orthonet/transform.hpp"
 #include "orthonet/wiring.hpp"

@@ -16,6 +16,9 @@ target_sources(
           text.cpp
           text_buffer.cpp
           text_rows.cpp
-          windowed_rows.cpp)
+          transform_file.cpp
+          window_joiner.cpp
+          windowed_rows.cpp
+          wiring_json.cpp)
 target_link_libraries(orthonet PRIVATE ZLIB::ZLIB Iconv::Iconv
                                        $<BUILD_INTERFACE:FastFloat::fast_float>)

@@ -28,9 +28,7 @@ bool is_binary_array(InputFile& file) {
 }
 
 std::unique_ptr<RowReader> open_rows(InputFile file, const ArrayOptions& options) {
-  if (options.hop != 0 && options.window == 0) fail("--hop needs --window");
-  auto reader = open_unwindowed(std::move(file), options);
-  return options.window == 0 ? std::move(reader) : windowed_rows(std::move(reader), options);
+  return cut_into_windows(open_unwindowed(std::move(file), options), options);
 }
 
 std::size_t batch_rows(std::size_t cols) {

@@ -50,6 +50,10 @@ bool is_binary_array(InputFile& file);
 
 std::unique_ptr<RowReader> open_rows(InputFile file, const ArrayOptions& options = {});
 
+/// What `open_rows` does about `options.window`. Rows that are already that wide pass through.
+std::unique_ptr<RowReader> cut_into_windows(std::unique_ptr<RowReader> signal,
+                                            const ArrayOptions& options);
+
 /// All the rows that are left.
 template <Real T>
 Matrix<T> read_all(RowReader& reader);

@@ -100,8 +100,11 @@ class WindowedRows final : public RowSource<WindowedRows> {
 
 }  // namespace
 
-std::unique_ptr<RowReader> windowed_rows(std::unique_ptr<RowReader> signal,
-                                         const ArrayOptions& options) {
+std::unique_ptr<RowReader> cut_into_windows(std::unique_ptr<RowReader> signal,
+                                            const ArrayOptions& options) {
+  if (options.hop != 0 && options.window == 0) fail("--hop needs --window");
+  if (options.window == 0 || (options.window > 1 && signal->info().cols == options.window))
+    return signal;
   return std::make_unique<WindowedRows>(std::move(signal), options);
 }
 

@@ -1,0 +1,63 @@
+#include <string>
+
+#include "commands.hpp"
+#include "io/output_file.hpp"
+#include "io/tensor_file.hpp"
+#include "io/transform_file.hpp"
+#include "orthonet/files.hpp"
+#include "orthonet/svg.hpp"
+#include "transforms.hpp"
+
+namespace orthonet::cli {
+namespace {
+
+struct InspectOptions {
+  std::string path;
+  std::string svg;
+  std::string wiring;
+  std::string weights;
+  std::string dense;
+};
+
+void inspect_transform(const Transform& transform, const InspectOptions& options,
+                       Context& context) {
+  for (const std::string& path : {options.svg, options.wiring, options.weights, options.dense}) {
+    if (!path.empty()) context.will_write(path);
+  }
+  if (!options.svg.empty()) write_file(options.svg, to_svg(transform));
+  if (!options.wiring.empty()) save_wiring(transform.wiring(), options.wiring);
+  if (!options.weights.empty()) {
+    save_array(MatrixView(transform.weights().data(), transform.wiring().num_trainable(),
+                          weights_per_butterfly(transform.neuron())),
+               options.weights);
+  }
+  if (!options.dense.empty()) save_array(transform.to_dense(), options.dense);
+  context.print(describe(transform));
+}
+
+void run(const InspectOptions& options, Context& context) {
+  const TensorFile file = TensorFile::load(options.path);
+  file.require_kind("transform");
+  inspect_transform(get_transform(file, ""), options, context);
+}
+
+}  // namespace
+
+void add_inspect(Command& program) {
+  Command command =
+      program.subcommand("inspect", "Show what a saved file holds, and how it was made",
+                         "orthonet inspect t.safetensors\n"
+                         "orthonet inspect t.safetensors --svg graph.svg");
+  auto& options = command.make_options<InspectOptions>();
+  const auto add_file = [&](const std::string& name, std::string& path, const std::string& help) {
+    return command.option(name, path, help).value_name("FILE");
+  };
+  add_file("file", options.path, "A .safetensors file that orthonet wrote").required();
+  add_file("--svg", options.svg, "Draw a transform's flow graph");
+  add_file("--wiring", options.wiring, "Write its wiring as JSON, for fit --wiring");
+  add_file("--weights", options.weights, "Write its weights, a row for each butterfly");
+  add_file("--dense", options.dense, "Write its matrix, a row for each output");
+  command.on_run([&options](Context& context) { run(options, context); });
+}
+
+}  // namespace orthonet::cli

@@ -1,0 +1,48 @@
+#include "transforms.hpp"
+
+#include "core/checks.hpp"
+#include "io/text.hpp"
+
+namespace orthonet::cli {
+
+void parse_into(const std::string& text, Size& size) {
+  const auto parse_extent = [&](std::string_view digits) {
+    const std::size_t extent = parse_count(digits);
+    if (extent == 0 || extent > kMaxWires) fail("{} is not from 1 to {}", extent, kMaxWires);
+    return extent;
+  };
+  const std::size_t cross = text.find_first_of("xX");
+  if (cross != std::string::npos) size.rows = parse_extent(text.substr(0, cross));
+  size.cols = parse_extent(size.rows ? text.substr(cross + 1) : text);
+}
+
+void add_model_output(Command& command, std::string& path) {
+  command.option("-o,--output", path, "The .safetensors file to write")
+      .value_name("FILE")
+      .required();
+}
+
+std::string listed(std::span<const std::string_view> names) {
+  std::string text;
+  for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);
+  return text;
+}
+
+Report describe(const Transform& transform) {
+  const Wiring& wiring = transform.wiring();
+  Report report;
+  report.set("kind", std::string("transform"))
+      .set("wiring", wiring.name)
+      .set("inputs", transform.num_inputs())
+      .set("outputs", transform.num_outputs())
+      .set("stages", wiring.stages.size())
+      .set("butterflies", wiring.num_butterflies())
+      .set("trainable_butterflies", wiring.num_trainable())
+      .set("neuron", std::string(to_string(transform.neuron())))
+      .set("weights", transform.weights().size())
+      .set("orthogonal", transform.is_orthogonal());
+  for (const auto& [name, value] : transform.report().entries()) report.set(name, value);
+  return report;
+}
+
+}  // namespace orthonet::cli

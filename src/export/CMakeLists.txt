@@ -1,0 +1,1 @@
+target_sources(orthonet PRIVATE svg.cpp)
