@@ -1,1 +1,1 @@
-target_sources(orthonet PRIVATE product.cpp network.cpp simd.cpp thread_pool.cpp)
+target_sources(orthonet PRIVATE product.cpp network.cpp simd.cpp thread_pool.cpp trigonometry.cpp)

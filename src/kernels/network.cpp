@@ -1,7 +1,10 @@
 // The forward and the backward engine: they walk a program's groups over one tile after another.
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "kernels/program.hpp"
@@ -12,8 +15,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/groups-inl.h"
 #include "kernels/ports-inl.h"
-#include "kernels/steps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace orthonet::kernels::HWY_NAMESPACE {
@@ -21,159 +24,154 @@ namespace {
 
 // Half of the registers hold a group; the rest hold coefficients and partners.
 constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
-constexpr int kForwardBits = kHas32Registers ? 4 : 3;
-// Going back, two slices share each load and store of a sum.
-constexpr int kBackwardBits = kForwardBits - 1;
+constexpr int kGroupBits = kHas32Registers ? 4 : 3;
 // Sums move to double precision this often, so that rounding does not grow with the rows.
 constexpr std::size_t kSlicesBetweenTotals = 512;
 
 template <class T>
-HWY_INLINE Slices<T> slices_of(MatrixView<T> rows) {
-  return {rows.data(), rows.stride()};
+HWY_INLINE Slices<T> rows_from(const MatrixView<T>& rows, std::size_t first) {
+  return {rows.empty() ? nullptr : &rows(first, 0), rows.stride()};
 }
 
-// One tile's worth of work.
+// One pass over one tile.
 template <class T, Layout kLayout>
 class Tile {
  public:
-  Tile(const Program<T>& program, T* scratch, MatrixView<const T> x)
+  Tile(const Program<T>& program, const Routing& routing, T* scratch, Slices<const T> x,
+       std::size_t rows)
       : program_(program),
-        tile_{scratch, program.slice_size},
+        routing_(routing),
+        tile_{scratch, routing.slice_size},
         x_(x),
-        slices_(divide_up(x.rows(), kRowsPerSlice<kLayout, T>)) {}
+        rows_(rows),
+        slices_(divide_up(rows, kRowsPerSlice<kLayout, T>)) {}
 
-  void forward(MatrixView<T> y) const {
-    fill<kLayout, T>(program_.input, x_, nullptr, tile_);
-    for (const Group& group : program_.groups) forward_group<kForwardBits>(group, slices_of(y));
-    drain<kLayout>(program_.output, tile_, program_.output_scales.data(), y);
+  HWY_INLINE void forward(Slices<T> y) {
+    y_ = y;
+    if (routing_.works_in_output) tile_ = y;
+    fill<kLayout, T>(routing_.input, x_, rows_, nullptr, tile_);
+    for (const Group& group : program_.groups) forward_group(group);
+    drain<kLayout>(routing_.output, tile_, program_.output_scales.data(), y, rows_);
   }
 
-  void backward(MatrixView<const T> y_gradient, MatrixView<T> x_gradient, T* sums) const {
-    fill<kLayout, T>(program_.input, x_, nullptr, tile_);
+  // `x_gradient` is null if it is not wanted.
+  HWY_INLINE void backward(Slices<const T> y_gradient, Slices<T> x_gradient, T* sums) {
+    y_gradient_ = y_gradient;
+    x_gradient_ = x_gradient;
+    fill<kLayout, T>(routing_.input, x_, rows_, nullptr, tile_);
     for (const Group& group : program_.groups) {
-      if (!group.is_last) forward_group<kForwardBits>(group, tile_);
+      if (!group.is_last) forward_group(group);
     }
-    fill<kLayout>(program_.output, y_gradient, program_.output_scales.data(), tile_);
-    T* sums_end = sums + program_.num_sums * kLanes<T>;
+    fill<kLayout>(routing_.output, y_gradient, rows_, program_.output_scales.data(), tile_);
+    std::size_t sums_left = program_.num_sums;
     for (auto group = program_.groups.rbegin(); group != program_.groups.rend(); ++group) {
-      sums_end = backward_group<kBackwardBits>(*group, y_gradient, x_gradient, sums_end);
+      if (sums_left == 0 && x_gradient.data == nullptr) return;
+      sums_left -= num_sums_of(*group, program_.products);
+      backward_group(*group, sums + sums_left * kLanes<T>);
     }
-    if (!x_gradient.empty()) drain<kLayout, T>(program_.input, tile_, nullptr, x_gradient);
+    if (x_gradient.data != nullptr)
+      drain<kLayout, T>(routing_.input, tile_, nullptr, x_gradient, rows_);
   }
 
  private:
   static constexpr bool kAlong = kLayout == Layout::along;
 
-  HWY_INLINE Slices<const T> source_of(const Group& group) const {
-    return kAlong && group.reads_rows ? slices_of(x_) : tile_;
+  // The tables have a kernel for each number of bits and each number of plain bits. Small groups
+  // are few, so only those that use all their bits get plain kernels.
+  static constexpr std::size_t kKinds = kNotPlain + 1;
+  static constexpr auto kIndices = std::make_index_sequence<(kGroupBits + 1) * kKinds>();
+  template <int kBits, int kPlainBits, Form kForm>
+  using StepsFor =
+      std::conditional_t<kPlainBits == kBits || (kBits == kGroupBits && kPlainBits < kBits),
+                         PlainSteps<Registers<T, kLayout, kBits>, kPlainBits, kForm>,
+                         AnySteps<Registers<T, kLayout, kBits>>>;
+
+  template <Form kForm, std::size_t... kIndex>
+  static constexpr auto forward_table(std::index_sequence<kIndex...> /*indices*/) {
+    return std::array{&forward_slices<StepsFor<kIndex / kKinds, kIndex % kKinds, kForm>>...};
   }
 
-  template <int kBits>
-  HWY_INLINE void forward_group(const Group& group, Slices<T> y) const {
-    if constexpr (kBits > 0) {
-      if (group.bits < kBits) return forward_group<kBits - 1>(group, y);
-    }
-    forward_slices<std::size_t{1} << kBits>(group, y);
+  template <Products kProducts, std::size_t... kIndex>
+  static constexpr auto backward_table(std::index_sequence<kIndex...> /*indices*/) {
+    return std::array{
+        &backward_slices<StepsFor<kIndex / kKinds, kIndex % kKinds, Form::one_fma>, kProducts>...};
   }
 
-  template <std::size_t kVectors>
-  HWY_NOINLINE void forward_slices(const Group& group, Slices<T> y) const {
-    using GroupSteps = Steps<T, kLayout, kVectors>;
+  HWY_INLINE void forward_group(const Group& group) const {
+    static constexpr std::array kTables{forward_table<Form::one_fma>(kIndices),
+                                        forward_table<Form::antisymmetric>(kIndices)};
+    kTables[group.antisymmetric][group.bits * kKinds + group.plain_bits](*this, group);
+  }
+
+  HWY_INLINE void backward_group(const Group& group, T* sums) const {
+    static constexpr std::array kTables{backward_table<Products::angle>(kIndices),
+                                        backward_table<Products::block>(kIndices)};
+    const std::size_t kind =
+        group.num_training_steps == group.num_steps ? group.plain_bits : kNotPlain;
+    kTables[program_.products == Products::block][group.bits * kKinds + kind](*this, group, sums);
+  }
+
+  template <class Steps>
+  HWY_INLINE Steps steps_of(const Group& group) const {
+    return {program_.steps.data() + group.first_step, group.num_steps,
+            program_.coefficients.data() + group.first_coefficient};
+  }
+
+  template <class Steps>
+  static void forward_slices(const Tile& self, const Group& group) {
     const bool writes_rows = kAlong && group.writes_rows;
-    Slices<const T> from = source_of(group);
-    Slices<T> to = writes_rows ? y : tile_;
-    const std::uint32_t* sources = program_.sources.data() + group.first_address;
-    const std::uint32_t* destinations = program_.destinations.data() + group.first_address;
-    const Step* first_step = program_.steps.data() + group.first_step;
-    const Step* end_step = first_step + group.num_steps;
-    const T* first_coefficient = program_.coefficients.data() + group.first_coefficient;
-    const T* scales = program_.output_scales.data();
-    for (std::size_t left = slices_; left > 0; --left, from.data = from[1], to.data = to[1]) {
-      Registers<T, kVectors, 1> values;
-      values.load(from, sources);
-      const T* coefficients = first_coefficient;
-      for (const Step* step = first_step; step != end_step; ++step) {
-        GroupSteps::forward(*step, coefficients, values);
-        coefficients += GroupSteps::num_coefficients(*step);
-      }
+    Slices<const T> from = kAlong && group.reads_rows ? self.x_ : self.tile_;
+    Slices<T> to = writes_rows ? self.y_ : self.tile_;
+    const std::uint32_t* sources = self.routing_.sources.data() + group.first_address;
+    const std::uint32_t* destinations = self.routing_.destinations.data() + group.first_address;
+    const T* scales = self.program_.output_scales.data();
+    const auto steps = self.steps_of<Steps>(group);
+    for (std::size_t left = self.slices_; left > 0; --left, from.data = from[1], to.data = to[1]) {
+      typename Steps::Values values;
+      values.load(from.data, sources);
+      steps.forward(values);
       if (writes_rows) values.scale(scales, destinations);
-      values.store(to, destinations);
+      values.store(to.data, destinations);
     }
-  }
-
-  // Returns where the group's sums begin, which is where those of the group before it end.
-  template <int kBits>
-  HWY_INLINE T* backward_group(const Group& group, MatrixView<const T> y_gradient,
-                               MatrixView<T> x_gradient, T* sums_end) const {
-    if constexpr (kBits > 0) {
-      if (group.bits < kBits) {
-        return backward_group<kBits - 1>(group, y_gradient, x_gradient, sums_end);
-      }
-    }
-    constexpr std::size_t kVectors = std::size_t{1} << kBits;
-    const std::size_t paired = slices_ / 2 * 2;
-    T* sums = sums_end;
-    if (paired > 0) {
-      sums = backward_slices<kVectors, 2>(group, 0, paired, y_gradient, x_gradient, sums_end);
-    }
-    if (paired < slices_) {
-      sums = backward_slices<kVectors, 1>(group, paired, slices_, y_gradient, x_gradient, sums_end);
-    }
-    return sums;
   }
 
   // Recomputes the group's steps from its inputs, which the tile still holds, and then replaces
   // those inputs by their errors. Unlike running the steps in reverse, this needs no inverses.
-  template <std::size_t kVectors, std::size_t kSlices>
-  HWY_NOINLINE T* backward_slices(const Group& group, std::size_t begin, std::size_t end,
-                                  MatrixView<const T> y_gradient, MatrixView<T> x_gradient,
-                                  T* sums_end) const {
-    using GroupSteps = Steps<T, kLayout, kVectors>;
+  template <class Steps, Products kProducts>
+  static void backward_slices(const Tile& self, const Group& group, T* sums) {
     const bool reads_rows = kAlong && group.reads_rows;
     const bool writes_rows = kAlong && group.writes_rows;
-    const bool wants_input_errors = !reads_rows || !x_gradient.empty();
-    const Slices<const T> inputs = source_of(group);
-    const Slices<const T> output_errors = writes_rows ? slices_of(y_gradient) : tile_;
-    const Slices<T> input_errors = reads_rows ? slices_of(x_gradient) : tile_;
-    const std::uint32_t* sources = program_.sources.data() + group.first_address;
-    const std::uint32_t* destinations = program_.destinations.data() + group.first_address;
-    const Step* steps = program_.steps.data() + group.first_step;
-    const std::size_t num_steps = group.num_steps;
-    const T* first_coefficient = program_.coefficients.data() + group.first_coefficient;
-    const T* scales = program_.output_scales.data();
-    std::size_t needed_steps = num_steps;  // Up to the last that trains.
-    while (needed_steps > 0 && !steps[needed_steps - 1].trains) --needed_steps;
+    const Slices<const T> inputs = reads_rows ? self.x_ : self.tile_;
+    const Slices<const T> output_errors = writes_rows ? self.y_gradient_ : self.tile_;
+    const Slices<T> input_errors = reads_rows ? self.x_gradient_ : self.tile_;
+    const std::uint32_t* sources = self.routing_.sources.data() + group.first_address;
+    const std::uint32_t* destinations = self.routing_.destinations.data() + group.first_address;
+    const T* scales = self.program_.output_scales.data();
+    const auto steps = self.steps_of<Steps>(group);
 
-    HWY_ALIGN T history[kMaxGroupSteps][kSlices * kVectors * kLanes<T>];
-    T* sums = sums_end;
-    for (std::size_t slice = begin; slice < end; slice += kSlices) {
-      Registers<T, kVectors, kSlices> values;
-      values.load({inputs[slice], inputs.stride}, sources);
-      const T* coefficients = first_coefficient;
-      for (std::size_t i = 0; i < num_steps; ++i) {
-        if (steps[i].trains) values.record(history[i]);
-        if (i + 1 < needed_steps) GroupSteps::forward(steps[i], coefficients, values);
-        coefficients += GroupSteps::num_coefficients(steps[i]);
+    HWY_ALIGN T history[kMaxGroupSteps * Steps::Values::kElements];
+    for (std::size_t slice = 0; slice < self.slices_; ++slice) {
+      typename Steps::Values values;
+      if (group.num_training_steps > 0) {
+        values.load(inputs[slice], sources);
+        steps.template record<kProducts>(values, history);
       }
-
-      Registers<T, kVectors, kSlices> errors;
-      errors.load({output_errors[slice], output_errors.stride}, destinations);
-      if (writes_rows) errors.scale(scales, destinations);
-      sums = sums_end;
-      for (std::size_t i = num_steps; i-- > 0;) {
-        coefficients -= GroupSteps::num_coefficients(steps[i]);
-        if (steps[i].trains) sums -= 2 * kVectors * kLanes<T>;
-        GroupSteps::backward(steps[i], coefficients, errors, history[i], sums);
-      }
-      if (wants_input_errors) errors.store({input_errors[slice], input_errors.stride}, sources);
+      values.load(output_errors[slice], destinations);
+      if (writes_rows) values.scale(scales, destinations);
+      steps.template backward<kProducts>(values, history, sums);
+      if (input_errors.data != nullptr) values.store(input_errors[slice], sources);
     }
-    return sums;
   }
 
   const Program<T>& program_;
+  const Routing& routing_;
   Slices<T> tile_;
-  MatrixView<const T> x_;
+  Slices<const T> x_;
+  std::size_t rows_;
   std::size_t slices_;
+  Slices<T> y_{};
+  Slices<const T> y_gradient_{};
+  Slices<T> x_gradient_{};
 };
 
 template <class T, Layout kLayout>
@@ -182,7 +180,8 @@ void forward_tiles(const Program<T>& program, MatrixView<const T> x, MatrixView<
   const std::size_t tile_rows = slices * kRowsPerSlice<kLayout, T>;
   for (std::size_t row = 0; row < x.rows(); row += tile_rows) {
     const std::size_t count = std::min(tile_rows, x.rows() - row);
-    Tile<T, kLayout>(program, tile, x.slice(row, count)).forward(y.slice(row, count));
+    Tile<T, kLayout>(program, program.forward, tile, rows_from(x, row), count)
+        .forward(rows_from(y, row));
   }
 }
 
@@ -207,10 +206,8 @@ void backward_tiles(const Program<T>& program, const BackwardRows<T>& rows, T* t
     std::fill_n(sums, program.num_sums * kLanes<T>, T{0});
     for (std::size_t done = 0; done < kSlicesBetweenTotals && row < num_rows; done += slices) {
       const std::size_t count = std::min(tile_rows, num_rows - row);
-      const auto x_gradient =
-          rows.x_gradient.empty() ? rows.x_gradient : rows.x_gradient.slice(row, count);
-      Tile<T, kLayout>(program, tile, rows.x.slice(row, count))
-          .backward(rows.y_gradient.slice(row, count), x_gradient, sums);
+      Tile<T, kLayout>(program, program.backward, tile, rows_from(rows.x, row), count)
+          .backward(rows_from(rows.y_gradient, row), rows_from(rows.x_gradient, row), sums);
       row += count;
     }
     add_to_totals<T, kLayout>(sums, program.num_sums, totals);
@@ -234,8 +231,7 @@ void backward(const Program<T>& program, const BackwardRows<T>& rows, T* tile, s
 }
 
 template <class T>
-constexpr NetworkKernels<T> kKernels{kLanes<T>, kForwardBits, kBackwardBits, forward<T>,
-                                     backward<T>};
+constexpr NetworkKernels<T> kKernels{kLanes<T>, kGroupBits, forward<T>, backward<T>};
 
 }  // namespace
 

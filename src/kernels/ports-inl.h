@@ -56,7 +56,7 @@ HWY_INLINE void load_transposed(const Source& source, Vector<T> (&out)[kLanes<T>
   for (std::size_t row = 0; row < kBlock; ++row) {
     ORTHONET_UNROLL
     for (std::size_t c = 0; c < kLanes<T>; c += kBlock) {
-      out[c + row] = load_blocks(d, source, row, c);
+      out[c + row] = in_register(load_blocks(d, source, row, c));
     }
   }
   ORTHONET_UNROLL
@@ -78,77 +78,89 @@ HWY_INLINE void load_transposed(const Source& source, Vector<T> (&out)[kLanes<T>
 #endif
 
 template <class T>
-HWY_INLINE void fill_square(Slices<const T> rows, const std::uint32_t* addresses, const T* scales,
-                            T* slice) {
-  const Tag<T> d;
+HWY_NOINLINE void fill_square(Slices<const T> rows, const std::uint32_t* addresses, T* slice) {
   Vector<T> wires[kLanes<T>];
   load_transposed<T>(rows, wires);
-  if (scales != nullptr) {
-    ORTHONET_UNROLL
-    for (std::size_t c = 0; c < kLanes<T>; ++c) wires[c] = hn::Mul(wires[c], hn::Set(d, scales[c]));
-  }
   ORTHONET_UNROLL
-  for (std::size_t c = 0; c < kLanes<T>; ++c) hn::Store(wires[c], d, slice + addresses[c]);
+  for (std::size_t c = 0; c < kLanes<T>; ++c) hn::Store(wires[c], Tag<T>(), slice + addresses[c]);
 }
 
 template <class T>
-HWY_INLINE void drain_square(const T* slice, const std::uint32_t* addresses, const T* scales,
-                             Slices<T> rows, std::size_t num_rows) {
-  const Tag<T> d;
+HWY_NOINLINE void drain_square(const T* slice, const std::uint32_t* addresses, Vector<T> scales,
+                               Slices<T> rows) {
   Vector<T> values[kLanes<T>];
   load_transposed<T>(Scattered<T>{slice, addresses}, values);
-  const Vector<T> scale = scales != nullptr ? hn::LoadU(d, scales) : hn::Set(d, T{1});
   ORTHONET_UNROLL
   for (std::size_t r = 0; r < kLanes<T>; ++r) {
-    if (r < num_rows) hn::StoreU(hn::Mul(values[r], scale), d, rows[r]);
+    hn::StoreU(hn::Mul(values[r], scales), Tag<T>(), rows.data);
+    // The processor does not foresee stores to so many rows at once.
+    __builtin_prefetch(rows.data + kLanes<T>);
+    rows.data = opaque(rows[1]);
   }
+}
+
+template <class T>
+HWY_INLINE Vector<T> scales_at(const T* scales, std::size_t column) {
+  return scales != nullptr ? hn::LoadU(Tag<T>(), scales + column) : hn::Set(Tag<T>(), T{1});
 }
 
 /// Fills one slice of the across layout from a vector's worth of rows or fewer.
 template <class T>
-HWY_NOINLINE void fill_across(const Port& port, MatrixView<const T> rows, const T* scales,
-                              T* slice) {
+HWY_INLINE void fill_across(const Port& port, Slices<const T> rows, std::size_t num_rows,
+                            const T* scales, T* slice) {
   constexpr std::size_t kSide = kLanes<T>;
+  const Tag<T> d;
   const std::uint32_t* addresses = port.addresses.data();
-  if (rows.cols() < kSide) {
-    for (std::size_t c = 0; c < rows.cols(); ++c) {
+  const std::size_t cols = port.addresses.size();
+  if (cols < kSide) {
+    for (std::size_t c = 0; c < cols; ++c) {
       const T scale = scales != nullptr ? scales[c] : 1;
-      hn::Store(hn::Zero(Tag<T>()), Tag<T>(), slice + addresses[c]);
-      for (std::size_t r = 0; r < rows.rows(); ++r) slice[addresses[c] + r] = scale * rows(r, c);
+      hn::Store(hn::Zero(d), d, slice + addresses[c]);
+      for (std::size_t r = 0; r < num_rows; ++r) slice[addresses[c] + r] = scale * rows[r][c];
     }
     return;
   }
-  HWY_ALIGN T padded[kSide * kSide];
-  if (rows.rows() < kSide) std::ranges::fill(padded, T{0});
-  for (std::size_t next = 0; next < rows.cols(); next += kSide) {
-    const std::size_t c = std::min(next, rows.cols() - kSide);  // The last square overlaps.
-    Slices<const T> square{rows.data() + c, rows.stride()};
-    if (rows.rows() < kSide) {
-      for (std::size_t r = 0; r < rows.rows(); ++r) {
-        hn::Store(hn::LoadU(Tag<T>(), square[r]), Tag<T>(), padded + r * kSide);
+  const bool direct = num_rows == kSide && scales == nullptr;
+  HWY_ALIGN T copy[kSide * kSide];
+  std::fill(copy + num_rows * kSide, copy + kSide * kSide, T{0});
+  for (std::size_t next = 0; next < cols; next += kSide) {
+    const std::size_t c = std::min(next, cols - kSide);  // The last square overlaps.
+    Slices<const T> square{rows.data + c, rows.stride};
+    if (!direct) {
+      const Vector<T> factors = scales_at(scales, c);
+      for (std::size_t r = 0; r < num_rows; ++r) {
+        hn::Store(hn::Mul(hn::LoadU(d, square[r]), factors), d, copy + r * kSide);
       }
-      square = {padded, kSide};
+      square = {copy, kSide};
     }
-    fill_square(square, addresses + c, scales != nullptr ? scales + c : nullptr, slice);
+    fill_square(square, addresses + c, slice);
   }
 }
 
 template <class T>
-HWY_NOINLINE void drain_across(const Port& port, const T* slice, const T* scales,
-                               MatrixView<T> rows) {
+HWY_INLINE void drain_across(const Port& port, const T* slice, const T* scales, Slices<T> rows,
+                             std::size_t num_rows) {
   constexpr std::size_t kSide = kLanes<T>;
+  const Tag<T> d;
   const std::uint32_t* addresses = port.addresses.data();
-  if (rows.cols() < kSide) {
-    for (std::size_t c = 0; c < rows.cols(); ++c) {
+  const std::size_t cols = port.addresses.size();
+  if (cols < kSide) {
+    for (std::size_t c = 0; c < cols; ++c) {
       const T scale = scales != nullptr ? scales[c] : 1;
-      for (std::size_t r = 0; r < rows.rows(); ++r) rows(r, c) = scale * slice[addresses[c] + r];
+      for (std::size_t r = 0; r < num_rows; ++r) rows[r][c] = scale * slice[addresses[c] + r];
     }
     return;
   }
-  for (std::size_t next = 0; next < rows.cols(); next += kSide) {
-    const std::size_t c = std::min(next, rows.cols() - kSide);
-    drain_square(slice, addresses + c, scales != nullptr ? scales + c : nullptr,
-                 Slices<T>{rows.data() + c, rows.stride()}, rows.rows());
+  const bool direct = num_rows == kSide;
+  HWY_ALIGN T copy[kSide * kSide];
+  for (std::size_t next = 0; next < cols; next += kSide) {
+    const std::size_t c = std::min(next, cols - kSide);
+    const Slices<T> square{rows.data + c, rows.stride};
+    drain_square(slice, addresses + c, scales_at(scales, c),
+                 direct ? square : Slices<T>{copy, kSide});
+    if (direct) continue;
+    for (std::size_t r = 0; r < num_rows; ++r)
+      hn::StoreU(hn::Load(d, copy + r * kSide), d, square[r]);
   }
 }
 
@@ -161,7 +173,7 @@ HWY_INLINE void fill_along(const Port& port, const T* row, const T* scales, T* s
     if (contiguous) {
       Vector<T> values = hn::LoadU(d, row + column);
       if (scales != nullptr) values = hn::Mul(values, hn::Load(d, scales + column));
-      hn::Store(values, d, slice + addresses[column]);
+      hn::StoreU(values, d, slice + addresses[column]);
       continue;
     }
     const std::size_t end = std::min(cols, column + kLanes<T>);
@@ -190,12 +202,6 @@ HWY_INLINE void drain_along(const Port& port, const T* slice, const T* scales, T
   const Tag<T> d;
   const std::uint32_t* addresses = port.addresses.data();
   const std::size_t cols = port.addresses.size();
-  if (cols < kLanes<T>) {
-    for (std::size_t c = 0; c < cols; ++c) {
-      row[c] = (scales != nullptr ? scales[c] : 1) * slice[addresses[c]];
-    }
-    return;
-  }
   for (const auto [column, contiguous] : port.chunks) {
     if (column + kLanes<T> > cols) {
       for (std::size_t c = column; c < cols; ++c) {
@@ -204,7 +210,7 @@ HWY_INLINE void drain_along(const Port& port, const T* slice, const T* scales, T
       continue;
     }
     Vector<T> values =
-        contiguous ? hn::Load(d, slice + addresses[column]) : gather(slice, addresses + column);
+        contiguous ? hn::LoadU(d, slice + addresses[column]) : gather(slice, addresses + column);
     if (scales != nullptr) values = hn::Mul(values, hn::Load(d, scales + column));
     hn::StoreU(values, d, row + column);
   }
@@ -215,31 +221,35 @@ inline constexpr std::size_t kRowsPerSlice = kLayout == Layout::across ? kLanes<
 
 /// Copies `rows` into the tile, times `scales` unless that is null, and clears the other wires.
 template <Layout kLayout, class T>
-HWY_INLINE void fill(const Port& port, MatrixView<const T> rows, const T* scales, Slices<T> tile) {
+HWY_INLINE void fill(const Port& port, Slices<const T> rows, std::size_t num_rows, const T* scales,
+                     Slices<T> tile) {
   constexpr std::size_t kRows = kRowsPerSlice<kLayout, T>;
-  for (std::size_t r = 0; r < rows.rows(); r += kRows) {
+  if (kLayout == Layout::along && port.chunks.empty() && port.blanks.empty()) return;
+  for (std::size_t r = 0; r < num_rows; r += kRows) {
     T* slice = tile[r / kRows];
     for (const std::uint32_t blank : port.blanks) {
       hn::Store(hn::Zero(Tag<T>()), Tag<T>(), slice + blank);
     }
     if constexpr (kLayout == Layout::across) {
-      fill_across(port, rows.slice(r, std::min(kRows, rows.rows() - r)), scales, slice);
+      fill_across(port, rows.from(r), std::min(kRows, num_rows - r), scales, slice);
     } else {
-      fill_along(port, rows.row(r).data(), scales, slice);
+      fill_along(port, rows[r], scales, slice);
     }
   }
 }
 
 /// Copies the tile out to `rows`, times `scales` unless that is null.
 template <Layout kLayout, class T>
-HWY_INLINE void drain(const Port& port, Slices<T> tile, const T* scales, MatrixView<T> rows) {
+HWY_INLINE void drain(const Port& port, Slices<T> tile, const T* scales, Slices<T> rows,
+                      std::size_t num_rows) {
   constexpr std::size_t kRows = kRowsPerSlice<kLayout, T>;
-  for (std::size_t r = 0; r < rows.rows(); r += kRows) {
+  if (kLayout == Layout::along && port.chunks.empty() && port.blanks.empty()) return;
+  for (std::size_t r = 0; r < num_rows; r += kRows) {
     const T* slice = tile[r / kRows];
     if constexpr (kLayout == Layout::across) {
-      drain_across(port, slice, scales, rows.slice(r, std::min(kRows, rows.rows() - r)));
+      drain_across(port, slice, scales, rows.from(r), std::min(kRows, num_rows - r));
     } else {
-      drain_along(port, slice, scales, rows.row(r).data());
+      drain_along(port, slice, scales, rows[r]);
     }
   }
 }

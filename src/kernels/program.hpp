@@ -18,16 +18,21 @@ enum class Layout {
 /// A group has at most 2^kMaxGroupBits vectors and kMaxGroupSteps steps.
 inline constexpr int kMaxGroupBits = 4;
 inline constexpr std::size_t kMaxGroupSteps = 12;
+inline constexpr std::uint8_t kNotPlain = kMaxGroupBits + 1;
 
-/// One stage of a group. Lane l of vector j has a partner, lane l ^ lane_xor of vector
-/// j ^ vector_xor, and becomes
-///     itself + cross * partner               in the one-FMA form,
-///     diagonal * itself + cross * partner    in the full form.
-/// It takes a `cross` for each vector and then, in the full form, a `diagonal` for each.
+/// Each lane of a step has a partner, and becomes `diagonal * itself + cross * partner`.
+enum class Form : std::uint8_t {
+  full,           ///< A `cross` for each vector, and then a `diagonal` for each.
+  one_fma,        ///< A `cross` for each vector. Every diagonal is 1.
+  antisymmetric,  ///< The same, but partners have opposite `cross`es, so one load serves both.
+};
+
+/// One stage of a group. The partner of lane l of vector j is lane l ^ lane_xor of vector
+/// j ^ vector_xor.
 struct Step {
   std::uint8_t vector_xor = 0;  ///< Zero or one bit.
   std::uint8_t lane_xor = 0;
-  bool full = false;
+  Form form = Form::full;
   bool trains = false;  ///< Whether the backward pass sums products for it.
 };
 
@@ -38,9 +43,14 @@ struct Group {
   std::uint32_t first_step = 0;
   std::uint8_t bits = 0;  ///< It has 2^bits vectors.
   std::uint8_t num_steps = 0;
-  bool reads_rows = false;   ///< Its sources are columns of the input, not places in the tile.
-  bool writes_rows = false;  ///< Its destinations are columns of the output.
-  bool is_last = false;      ///< No other group reads what it stores.
+  std::uint8_t num_training_steps = 0;
+  /// If its steps are some within vectors and then one for each of the lowest bits in turn, none in
+  /// the full form, the number of those bits. Such a group has a kernel without branches.
+  std::uint8_t plain_bits = kNotPlain;
+  bool antisymmetric = false;  ///< Whether all its steps between vectors are.
+  bool reads_rows = false;     ///< Its sources are columns of the input, not places in the tile.
+  bool writes_rows = false;    ///< Its destinations are columns of the output.
+  bool is_last = false;        ///< No other group reads what it stores.
 };
 
 /// How the columns of the input or the output map onto the tile.
@@ -56,25 +66,43 @@ struct Port {
   std::vector<std::uint32_t> blanks;  ///< The vectors with a wire that has no column.
 };
 
-/// The part of a program that does not depend on the type of the numbers.
+/// Where a pass keeps each vector.
 struct Routing {
-  Layout layout = Layout::along;
   /// Elements in one slice of the tile. A slice is a row (along) or a vector of rows (across).
   std::size_t slice_size = 0;
+  /// Whether the rows of the output serve as the tile, which spares the cache a third buffer.
+  bool works_in_output = false;
   Port input;
   Port output;
-  std::vector<Group> groups;
-  std::vector<Step> steps;
   std::vector<std::uint32_t> sources;
   std::vector<std::uint32_t> destinations;
-  /// Vectors of sums in the backward pass: two for each vector of each step that trains.
-  std::size_t num_sums = 0;
 };
 
+/// What the backward pass sums over the rows, for each lane of each step that trains.
+enum class Products : std::uint8_t {
+  none = 0,
+  angle = 1,  ///< Its output times its partner's error: all that a rotation needs.
+  block = 2,  ///< Its input times its own error and then, for all lanes again, its partner's.
+};
+
+inline std::size_t num_sums_of(const Group& group, Products products) {
+  return static_cast<std::size_t>(products) * group.num_training_steps << group.bits;
+}
+
 template <class T>
-struct Program : Routing {
+struct Program {
+  Layout layout = Layout::along;
+  std::vector<Group> groups;
+  std::vector<Step> steps;
   AlignedVector<T> coefficients;
   AlignedVector<T> output_scales;  ///< For each output column.
+  Routing forward;
+
+  /// Gives every store a place of its own. Those places hold the values on the way forward, and
+  /// their errors on the way back.
+  Routing backward;
+  Products products = Products::none;
+  std::size_t num_sums = 0;  ///< In vectors.
 };
 
 /// The rows of a backward pass. `x_gradient` may be empty.
@@ -89,18 +117,14 @@ struct BackwardRows {
 template <class T>
 struct NetworkKernels {
   std::size_t lanes;
-  /// The largest groups that stay in registers.
-  int forward_bits;
-  int backward_bits;
+  int group_bits;  ///< Of the largest group that stays in registers.
 
   /// `y` may be `x` itself, but may not overlap it otherwise.
   void (*forward)(const Program<T>& program, MatrixView<const T> x, MatrixView<T> y, T* tile,
                   std::size_t slices);
 
-  /// The program must give every store a place of its own: those places hold the values on the way
-  /// forward and their errors on the way back. `sums` is aligned scratch for `num_sums` vectors.
-  /// For each step that trains, in order, this adds to `totals` the products of each lane's input
-  /// with its own output error, and then with its partner's. Across, a vector gives one total.
+  /// Adds the products of each step that trains, in order, to `totals`; across, a vector gives one
+  /// total. `sums` is aligned scratch for `num_sums` vectors.
   void (*backward)(const Program<T>& program, const BackwardRows<T>& rows, T* tile,
                    std::size_t slices, T* sums, double* totals);
 };

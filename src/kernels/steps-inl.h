@@ -1,4 +1,4 @@
-// The arithmetic of a group: its steps, forward and backward, on vectors held in registers.
+// The arithmetic of one step, forward and backward, on vectors that are held in registers.
 #if defined(ORTHONET_KERNELS_STEPS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ORTHONET_KERNELS_STEPS_INL_H
 #undef ORTHONET_KERNELS_STEPS_INL_H
@@ -14,65 +14,68 @@
 HWY_BEFORE_NAMESPACE();
 namespace orthonet::kernels::HWY_NAMESPACE {
 
-/// The vectors of a group, for each of a few slices that share its coefficients.
-template <class T, std::size_t kVectors, std::size_t kSlices>
+/// The vectors of a group, for one slice.
+template <class Number, Layout kGroupLayout, int kBits>
 struct Registers {
-  Vector<T> at[kSlices][kVectors];
+  using T = Number;
+  static constexpr Layout kLayout = kGroupLayout;
+  static constexpr std::size_t kVectors = std::size_t{1} << kBits;
+  static constexpr std::size_t kElements = kVectors * kLanes<T>;
+  /// Of a step in the one-FMA form.
+  static constexpr std::size_t kCoefficients = kLayout == Layout::along ? kElements : kVectors;
+  static constexpr bool kMayShuffle = kLayout == Layout::along && kLanes<T> > 1;
 
-  HWY_INLINE void load(Slices<const T> from, const std::uint32_t* addresses) {
+  Vector<T> at[kVectors];
+
+  HWY_INLINE void load(const T* slice, const std::uint32_t* addresses) {
+    addresses = opaque(addresses);
     ORTHONET_UNROLL
-    for (std::size_t j = 0; j < kVectors; ++j) {
-      ORTHONET_UNROLL
-      for (std::size_t s = 0; s < kSlices; ++s) {
-        at[s][j] = hn::LoadU(Tag<T>(), from[s] + addresses[j]);
-      }
-    }
+    for (std::size_t j = 0; j < kVectors; ++j) at[j] = hn::LoadU(Tag<T>(), slice + addresses[j]);
   }
 
   HWY_INLINE void scale(const T* scales, const std::uint32_t* addresses) {
+    addresses = opaque(addresses);
     ORTHONET_UNROLL
     for (std::size_t j = 0; j < kVectors; ++j) {
-      const Vector<T> factor = hn::Load(Tag<T>(), scales + addresses[j]);
-      ORTHONET_UNROLL
-      for (std::size_t s = 0; s < kSlices; ++s) at[s][j] = hn::Mul(at[s][j], factor);
+      at[j] = hn::Mul(at[j], hn::Load(Tag<T>(), scales + addresses[j]));
     }
   }
 
-  /// Keeps a copy in the order that `StepForm::backward` reads.
-  HWY_INLINE void record(T* to) const {
+  HWY_INLINE void store(T* slice, const std::uint32_t* addresses) const {
+    addresses = opaque(addresses);
     ORTHONET_UNROLL
-    for (std::size_t i = 0; i < kSlices * kVectors; ++i) {
-      hn::Store(at[i / kVectors][i % kVectors], Tag<T>(), to + i * kLanes<T>);
-    }
+    for (std::size_t j = 0; j < kVectors; ++j) hn::StoreU(at[j], Tag<T>(), slice + addresses[j]);
   }
 
-  HWY_INLINE void store(Slices<T> to, const std::uint32_t* addresses) const {
+  /// Keeps a copy for `StepKernel::backward`.
+  HWY_INLINE void record(T* copy) const {
+    copy = opaque(copy);
     ORTHONET_UNROLL
-    for (std::size_t j = 0; j < kVectors; ++j) {
-      const std::uint32_t address = addresses[j];
-      ORTHONET_UNROLL
-      for (std::size_t s = 0; s < kSlices; ++s) hn::StoreU(at[s][j], Tag<T>(), to[s] + address);
-    }
+    for (std::size_t j = 0; j < kVectors; ++j) hn::Store(at[j], Tag<T>(), copy + j * kLanes<T>);
   }
 };
 
-/// A step whose form is known at compile time.
-template <class T, Layout kLayout, std::size_t kVectors, std::size_t kXor, bool kShuffles,
-          bool kFull>
-class StepForm {
+/// A step of which all but the `lane_xor` is known at compile time.
+template <class Values, std::size_t kXor, bool kShuffles, Form kForm>
+class StepKernel {
  public:
-  HWY_INLINE StepForm(const T* coefficients, std::uint8_t lane_xor)
-      : coefficients_(coefficients), lanes_(partner_lanes(lane_xor)) {}
+  using T = typename Values::T;
 
-  template <std::size_t kSlices>
-  HWY_INLINE void forward(Registers<T, kVectors, kSlices>& values) const {
+  HWY_INLINE StepKernel(const T* coefficients, std::uint8_t lane_xor)
+      : coefficients_(opaque(coefficients)), lanes_(partner_lanes(lane_xor)) {}
+
+  HWY_INLINE void forward(Values& values) const {
+    auto& z = values.at;
     ORTHONET_UNROLL
-    for (std::size_t j = 0; j < kVectors; ++j) {
+    for (std::size_t j = 0; j < Values::kVectors; ++j) {
       if ((j & kXor) != 0) continue;
       const std::size_t p = j | kXor;
-      ORTHONET_UNROLL
-      for (auto& z : values.at) {
-        const Vector<T> first = z[j];
+      const Vector<T> first = z[j];
+      if constexpr (kForm == Form::antisymmetric) {
+        const Vector<T> shared = in_register(cross(j));
+        z[j] = hn::MulAdd(shared, z[p], first);
+        z[p] = hn::NegMulAdd(shared, first, z[p]);
+      } else {
         z[j] = hn::MulAdd(cross(j), shuffled(z[p]), times_diagonal(j, first));
         if (p != j) z[p] = hn::MulAdd(cross(p), shuffled(first), times_diagonal(p, z[p]));
       }
@@ -80,23 +83,19 @@ class StepForm {
   }
 
   /// Takes the errors of the step's outputs to those of its inputs: the paper's equations (10) and
-  /// (12). If it trains, it adds to `sums` the products that (9) and (11) are made of.
-  template <bool kTrains, std::size_t kSlices>
-  HWY_INLINE void backward(Registers<T, kVectors, kSlices>& errors, const T* inputs,
-                           T* sums) const {
+  /// (12). It also adds to `sums` the products with the `recorded` values that (9) and (11) need.
+  template <Products kProducts>
+  HWY_INLINE void backward(Values& errors, const T* recorded, T* sums) const {
+    auto& e = errors.at;
+    recorded = opaque(recorded);
+    sums = opaque(sums);
     ORTHONET_UNROLL
-    for (std::size_t j = 0; j < kVectors; ++j) {
+    for (std::size_t j = 0; j < Values::kVectors; ++j) {
       if ((j & kXor) != 0) continue;
       const std::size_t p = j | kXor;
-      Vector<T> from_first[kSlices];
-      Vector<T> from_second[kSlices];
-      ORTHONET_UNROLL
-      for (std::size_t s = 0; s < kSlices; ++s) {
-        from_first[s] = shuffled(errors.at[s][j]);
-        from_second[s] = shuffled(errors.at[s][p]);
-      }
-      backward_one<kTrains>(j, from_second, errors, inputs, sums);
-      if (p != j) backward_one<kTrains>(p, from_first, errors, inputs, sums);
+      const Vector<T> first = e[j];
+      e[j] = pull_back<kProducts>(j, first, shuffled(e[p]), recorded, sums);
+      if (p != j) e[p] = pull_back<kProducts>(p, e[p], shuffled(first), recorded, sums);
     }
   }
 
@@ -106,117 +105,41 @@ class StepForm {
     return hn::IndicesFromVec(Tag<T>(), hn::Xor(hn::Iota(d, 0), hn::Set(d, lane_xor)));
   }
 
+  static HWY_INLINE void accumulate(T* sum, Vector<T> a, Vector<T> b) {
+    hn::Store(hn::MulAdd(a, b, hn::Load(Tag<T>(), sum)), Tag<T>(), sum);
+  }
+
   HWY_INLINE Vector<T> shuffled(Vector<T> values) const {
     if constexpr (kShuffles) return hn::TableLookupLanes(values, lanes_);
     return values;
   }
 
   HWY_INLINE Vector<T> cross(std::size_t j) const {
-    if constexpr (kLayout == Layout::along)
-      return hn::Load(Tag<T>(), coefficients_ + j * kLanes<T>);
-    return hn::Set(Tag<T>(), coefficients_[j]);
+    if constexpr (Values::kLayout == Layout::across) return hn::Set(Tag<T>(), coefficients_[j]);
+    return hn::Load(Tag<T>(), coefficients_ + j * kLanes<T>);
   }
 
   HWY_INLINE Vector<T> times_diagonal(std::size_t j, Vector<T> values) const {
-    if constexpr (kFull) return hn::Mul(cross(kVectors + j), values);
+    if constexpr (kForm == Form::full) return hn::Mul(cross(Values::kVectors + j), values);
     return values;
   }
 
-  template <bool kTrains, std::size_t kSlices>
-  HWY_INLINE void backward_one(std::size_t j, const Vector<T> (&from_partner)[kSlices],
-                               Registers<T, kVectors, kSlices>& errors, const T* inputs,
-                               T* sums) const {
-    const Tag<T> d;
-    if constexpr (kTrains) {
-      T* own_sum = sums + j * kLanes<T>;
-      T* partner_sum = own_sum + kVectors * kLanes<T>;
-      Vector<T> with_own = hn::Load(d, own_sum);
-      Vector<T> with_partner = hn::Load(d, partner_sum);
-      ORTHONET_UNROLL
-      for (std::size_t s = 0; s < kSlices; ++s) {
-        const Vector<T> input = hn::Load(d, inputs + (s * kVectors + j) * kLanes<T>);
-        with_own = hn::MulAdd(input, errors.at[s][j], with_own);
-        with_partner = hn::MulAdd(input, from_partner[s], with_partner);
-      }
-      hn::Store(with_own, d, own_sum);
-      hn::Store(with_partner, d, partner_sum);
+  template <Products kProducts>
+  HWY_INLINE Vector<T> pull_back(std::size_t j, Vector<T> own, Vector<T> partner, const T* recorded,
+                                 T* sums) const {
+    const std::size_t offset = j * kLanes<T>;
+    if constexpr (kProducts == Products::angle) {
+      accumulate(sums + offset, hn::Load(Tag<T>(), recorded + offset), partner);
+    } else if constexpr (kProducts == Products::block) {
+      const Vector<T> input = in_register(hn::Load(Tag<T>(), recorded + offset));
+      accumulate(sums + offset, input, own);
+      accumulate(sums + Values::kElements + offset, input, partner);
     }
-    const Vector<T> transposed = shuffled(cross(j ^ kXor));
-    ORTHONET_UNROLL
-    for (std::size_t s = 0; s < kSlices; ++s) {
-      errors.at[s][j] = hn::MulAdd(transposed, from_partner[s], times_diagonal(j, errors.at[s][j]));
-    }
+    return hn::MulAdd(shuffled(cross(j ^ kXor)), partner, times_diagonal(j, own));
   }
 
   const T* coefficients_;
   decltype(partner_lanes(0)) lanes_;
-};
-
-/// Chooses the StepForm of a Step. The choice is a few well-predicted branches for a whole
-/// register file of arithmetic, and spares a kernel for each sequence of steps.
-template <class T, Layout kLayout, std::size_t kVectors>
-class Steps {
- public:
-  static HWY_INLINE std::size_t num_coefficients(Step step) {
-    return (step.full ? 2 : 1) * kVectors * (kLayout == Layout::along ? kLanes<T> : 1);
-  }
-
-  template <std::size_t kSlices>
-  static HWY_INLINE void forward(Step step, const T* coefficients,
-                                 Registers<T, kVectors, kSlices>& values) {
-    choose_partner<Action::forward>(step, coefficients, values, nullptr, nullptr);
-  }
-
-  template <std::size_t kSlices>
-  static HWY_INLINE void backward(Step step, const T* coefficients,
-                                  Registers<T, kVectors, kSlices>& errors, const T* inputs,
-                                  T* sums) {
-    if (step.trains) {
-      choose_partner<Action::train>(step, coefficients, errors, inputs, sums);
-    } else {
-      choose_partner<Action::backward>(step, coefficients, errors, inputs, sums);
-    }
-  }
-
- private:
-  enum class Action { forward, backward, train };
-
-  template <Action kAction, std::size_t kXor = kVectors / 2, class Values>
-  static HWY_INLINE void choose_partner(Step step, const T* coefficients, Values& values,
-                                        const T* inputs, T* sums) {
-    constexpr bool kMayShuffle = kLayout == Layout::along && kLanes<T> > 1;
-    if constexpr (kXor == 0) {
-      if constexpr (kMayShuffle) run<kAction, 0, true>(step, coefficients, values, inputs, sums);
-    } else if (step.vector_xor != kXor) {
-      choose_partner<kAction, kXor / 2>(step, coefficients, values, inputs, sums);
-    } else if (kMayShuffle && HWY_UNLIKELY(step.lane_xor != 0)) {
-      run<kAction, kXor, kMayShuffle>(step, coefficients, values, inputs, sums);
-    } else {
-      run<kAction, kXor, false>(step, coefficients, values, inputs, sums);
-    }
-  }
-
-  template <Action kAction, std::size_t kXor, bool kShuffles, class Values>
-  static HWY_INLINE void run(Step step, const T* coefficients, Values& values, const T* inputs,
-                             T* sums) {
-    if (HWY_UNLIKELY(step.full)) {
-      const StepForm<T, kLayout, kVectors, kXor, kShuffles, true> form(coefficients, step.lane_xor);
-      act<kAction>(form, values, inputs, sums);
-    } else {
-      const StepForm<T, kLayout, kVectors, kXor, kShuffles, false> form(coefficients,
-                                                                        step.lane_xor);
-      act<kAction>(form, values, inputs, sums);
-    }
-  }
-
-  template <Action kAction, class Form, class Values>
-  static HWY_INLINE void act(const Form& form, Values& values, const T* inputs, T* sums) {
-    if constexpr (kAction == Action::forward) {
-      form.forward(values);
-    } else {
-      form.template backward<kAction == Action::train>(values, inputs, sums);
-    }
-  }
 };
 
 }  // namespace orthonet::kernels::HWY_NAMESPACE

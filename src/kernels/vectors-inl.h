@@ -27,6 +27,23 @@ using Vector = hn::Vec<Tag<T>>;
 template <class T>
 inline constexpr std::size_t kLanes = hn::MaxLanes(Tag<T>());
 
+/// Hides where a pointer came from. Otherwise g++ works out an address for each vector of a group
+/// before the loop over slices, and spills them all.
+template <class T>
+HWY_INLINE T* opaque(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
+/// Keeps g++ from loading a vector again for each use.
+template <class V>
+HWY_INLINE V in_register(V vector) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  asm("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
 /// Slices that start `stride` elements apart: rows of the caller's, or the tile.
 template <class T>
 struct Slices {
@@ -34,6 +51,7 @@ struct Slices {
   std::size_t stride;
 
   HWY_INLINE T* operator[](std::size_t index) const { return data + index * stride; }
+  HWY_INLINE Slices from(std::size_t index) const { return {(*this)[index], stride}; }
   HWY_INLINE operator Slices<const T>() const { return {data, stride}; }
 };
 

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
+#include "transform/neuron_math.hpp"
+
 namespace orthonet {
 namespace {
+
+using kernels::Form;
 
 // The one-FMA form is as accurate for a large tangent as for a small one; only the range suffers.
 // Scales within 2^30 of one leave float32 room for values from about 1e-28 to 1e28, while under one
@@ -23,26 +28,53 @@ bool in_range(double scale) {
 // The most links in a step: two lanes each, in the largest group of the widest vectors.
 constexpr std::size_t kMaxLinks = (std::size_t{16} << kernels::kMaxGroupBits) / 2;
 
+// Chooses the kernel that suits the forms of a group's steps.
+void classify(kernels::Group& group, std::span<const kernels::Step> steps) {
+  std::uint8_t bits = 0;
+  bool plain = true;
+  group.antisymmetric = true;
+  for (const kernels::Step& step : steps) {
+    const bool within_vectors = bits == 0 && step.vector_xor == 0;
+    const bool next_bit = step.vector_xor == 1 << bits && step.lane_xor == 0;
+    plain = plain && step.form != Form::full && (within_vectors || next_bit);
+    if (!next_bit) continue;
+    group.antisymmetric = group.antisymmetric && step.form == Form::antisymmetric;
+    ++bits;
+  }
+  group.plain_bits = plain ? bits : kernels::kNotPlain;
+}
+
 }  // namespace
 
 template <Real T>
 void Coefficients<T>::write(const Circuit& circuit, const Schedule& schedule,
                             std::span<const Block> blocks, kernels::Program<T>& program) {
   scales_.assign(circuit.num_wires, 1.0);
-  carried_.resize(circuit.num_trainable);
+  trains_ = program.products != kernels::Products::none;
+  readings_.clear();
+  reading_ends_.clear();
+  // Room for every step to be full, so that no later weights need more.
+  AlignedVector<T>& coefficients = program.coefficients;
   std::size_t most = 0;
   for (const kernels::Group& group : program.groups) {
     most += 2 * (group.num_steps * schedule.width << group.bits);
   }
-  program.coefficients.clear();
-  program.coefficients.reserve(most);
+  coefficients.clear();
+  coefficients.reserve(most);
 
   for (kernels::Group& group : program.groups) {
-    group.first_coefficient = program.coefficients.size();
-    for (std::size_t step = group.first_step; step < group.first_step + group.num_steps; ++step) {
-      program.steps[step].full = write_step(circuit, schedule.placements_of(step), blocks,
-                                            schedule.width << group.bits, program.coefficients);
+    const std::size_t lanes = schedule.width << group.bits;
+    const auto steps = std::span(program.steps).subspan(group.first_step, group.num_steps);
+    group.first_coefficient = coefficients.size();
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      std::array<T, 4 * kMaxLinks> step;
+      steps[i].form = write_step(circuit, schedule.placements_of(group.first_step + i), blocks,
+                                 lanes, step.data());
+      coefficients.insert(coefficients.end(), step.data(),
+                          step.data() + (steps[i].form == Form::full ? 2 : 1) * lanes);
+      if (trains_ && steps[i].trains) reading_ends_.push_back(readings_.size());
     }
+    classify(group, steps);
   }
   program.output_scales.resize(circuit.outputs.size());
   for (std::size_t j = 0; j < circuit.outputs.size(); ++j) {
@@ -51,12 +83,11 @@ void Coefficients<T>::write(const Circuit& circuit, const Schedule& schedule,
   }
 }
 
-// Returns whether the step needs the full form.
+// `cross` has room for the diagonals too.
 template <Real T>
-bool Coefficients<T>::write_step(const Circuit& circuit,
+Form Coefficients<T>::write_step(const Circuit& circuit,
                                  std::span<const Schedule::Placement> placements,
-                                 std::span<const Block> blocks, std::size_t lanes,
-                                 AlignedVector<T>& out) {
+                                 std::span<const Block> blocks, std::size_t lanes, T* cross) {
   std::array<std::array<double, 2>, kMaxLinks> inputs;
   bool full = false;
   for (std::size_t i = 0; i < placements.size(); ++i) {
@@ -67,50 +98,59 @@ bool Coefficients<T>::write_step(const Circuit& circuit,
     full |= !in_range<T>(block.a * inputs[i][0]) || !in_range<T>(block.d * inputs[i][1]);
   }
 
-  const std::size_t begin = out.size();
-  out.resize(begin + lanes, T{0});
-  if (full) out.resize(begin + 2 * lanes, T{1});
-  T* cross = out.data() + begin;
-  T* diagonal = cross + lanes;
+  T* diagonal = std::fill_n(cross, lanes, T{0});
+  if (full) std::fill_n(diagonal, lanes, T{1});
+  bool antisymmetric = true;
   for (std::size_t i = 0; i < placements.size(); ++i) {
     const auto [index, first, second] = placements[i];
     const Circuit::Link& link = circuit.links[index];
     const Block& block = circuit.block(link, blocks);
     const std::array<double, 2> in = inputs[i];
-    std::array<double, 2> scale{block.a * in[0], block.d * in[1]};
+    std::array<double, 2> out{block.a * in[0], block.d * in[1]};
     if (full) {
-      diagonal[first] = static_cast<T>(std::exchange(scale[0], 1));
-      diagonal[second] = static_cast<T>(std::exchange(scale[1], 1));
+      diagonal[first] = static_cast<T>(std::exchange(out[0], 1));
+      diagonal[second] = static_cast<T>(std::exchange(out[1], 1));
     }
-    const std::array<double, 2> per_out{1 / scale[0], 1 / scale[1]};
-    cross[first] = static_cast<T>(block.b * in[1] * per_out[0]);
-    cross[second] = static_cast<T>(block.c * in[0] * per_out[1]);
-    scales_[link.first] = scale[0];
-    scales_[link.second] = scale[1];
-    if (link.trains) carried_[link.index] = {in, per_out};
+    const double upper = block.b * in[1] / out[0];
+    const double lower = block.c * in[0] / out[1];
+    cross[first] = static_cast<T>(upper);
+    cross[second] = static_cast<T>(lower);
+    antisymmetric &= std::abs(upper + lower) <= std::numeric_limits<T>::epsilon() * std::abs(upper);
+    scales_[link.first] = out[0];
+    scales_[link.second] = out[1];
+    if (trains_ && link.trains) readings_.push_back({link.index, first, second, in, out});
   }
-  return full;
+  if (full) return Form::full;
+  return antisymmetric ? Form::antisymmetric : Form::one_fma;
 }
 
+// In the tile a value is divided by its scale, so its error is multiplied by it.
 template <Real T>
-void Coefficients<T>::read_gradients(const Circuit& circuit, const Schedule& schedule,
-                                     std::span<const double> totals,
-                                     std::span<Block> gradients) const {
-  const double* with_own = totals.data();
+void Coefficients<T>::read_gradient(const Schedule& schedule, Neuron neuron,
+                                    std::span<const double> totals,
+                                    std::span<double> gradient) const {
+  const std::size_t count = weights_per_butterfly(neuron);
+  const double* sums = totals.data();
+  auto reading = readings_.begin();
+  auto end = reading_ends_.begin();
   for (const kernels::Group& group : schedule.groups) {
     const std::size_t lanes = schedule.width << group.bits;
-    for (std::size_t step = group.first_step; step < group.first_step + group.num_steps; ++step) {
-      if (!schedule.steps[step].trains) continue;
-      const double* with_partner = with_own + lanes;
-      for (const auto [index, first, second] : schedule.placements_of(step)) {
-        const Circuit::Link& link = circuit.links[index];
-        if (!link.trains) continue;
-        const auto& [in, per_out] = carried_[link.index];
-        gradients[link.index] = {
-            with_own[first] * in[0] * per_out[0], with_partner[second] * in[1] * per_out[0],
-            with_partner[first] * in[0] * per_out[1], with_own[second] * in[1] * per_out[1]};
+    for (std::size_t step = 0; step < group.num_training_steps; ++step, ++end) {
+      for (; reading != readings_.begin() + static_cast<std::ptrdiff_t>(*end); ++reading) {
+        const auto& [butterfly, first, second, in, out] = *reading;
+        if (neuron == Neuron::rotation) {
+          // By its angle, a rotation's outputs (y1, y2) have the derivatives (y2, -y1).
+          gradient[butterfly] =
+              (sums[second] * out[1] * out[1] - sums[first] * out[0] * out[0]) / (out[0] * out[1]);
+        } else {
+          const double* with_partner = sums + lanes;
+          const Block by_entries{
+              sums[first] * in[0] / out[0], with_partner[second] * in[1] / out[0],
+              with_partner[first] * in[0] / out[1], sums[second] * in[1] / out[1]};
+          write_weight_gradient(neuron, by_entries, &gradient[butterfly * count]);
+        }
       }
-      with_own += 2 * lanes;
+      sums += (neuron == Neuron::rotation ? 1 : 2) * lanes;
     }
   }
 }

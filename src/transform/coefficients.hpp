@@ -24,23 +24,28 @@ class Coefficients {
   void write(const Circuit& circuit, const Schedule& schedule, std::span<const Block> blocks,
              kernels::Program<T>& program);
 
-  /// The gradient by each entry of each trainable block, from the totals of a backward pass with
-  /// the coefficients that were written last.
-  void read_gradients(const Circuit& circuit, const Schedule& schedule,
-                      std::span<const double> totals, std::span<Block> gradients) const;
+  /// The gradient by the weights, from the totals of a backward pass with the coefficients that
+  /// were written last. Rotations take Products::angle, and the other neurons Products::block.
+  void read_gradient(const Schedule& schedule, Neuron neuron, std::span<const double> totals,
+                     std::span<double> gradient) const;
 
  private:
-  // The scales on a link's two inputs, and the reciprocals of those on its outputs.
-  struct Carried {
+  // What turns the sums at a trainable link's two lanes into true products.
+  struct Reading {
+    std::uint32_t butterfly;
+    std::uint16_t first;
+    std::uint16_t second;
     std::array<double, 2> in;
-    std::array<double, 2> per_out;
+    std::array<double, 2> out;
   };
 
-  bool write_step(const Circuit& circuit, std::span<const Schedule::Placement> placements,
-                  std::span<const Block> blocks, std::size_t lanes, AlignedVector<T>& out);
+  kernels::Form write_step(const Circuit& circuit, std::span<const Schedule::Placement> placements,
+                           std::span<const Block> blocks, std::size_t lanes, T* cross);
 
-  std::vector<double> scales_;    // For each wire.
-  std::vector<Carried> carried_;  // For each trainable butterfly.
+  std::vector<double> scales_;             // For each wire.
+  std::vector<Reading> readings_;          // In the order of the steps.
+  std::vector<std::size_t> reading_ends_;  // For each step that trains.
+  bool trains_ = false;
 };
 
 /// Lets groups with equal coefficients share them, which keeps those of a Hadamard transform, or of

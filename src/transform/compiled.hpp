@@ -10,14 +10,26 @@
 
 namespace orthonet {
 
-/// A circuit compiled for one layout and one pass, with what it takes to change its blocks.
+/// A circuit compiled for one layout, with what it takes to change its blocks.
 template <Real T>
 struct Compiled {
+  /// It can run backward unless `products` is none.
   Compiled(const Circuit& circuit, const kernels::NetworkKernels<T>& kernels,
-           kernels::Layout layout, Pass pass)
+           kernels::Layout layout, kernels::Products products)
       : schedule(circuit, layout == kernels::Layout::along ? kernels.lanes : 1,
-                 pass == Pass::forward ? kernels.forward_bits : kernels.backward_bits),
-        program{route(circuit, schedule, {layout, kernels.lanes, sizeof(T)}, pass)} {}
+                 kernels.group_bits) {
+    mark_ends(circuit, layout, schedule);
+    const TileShape shape{layout, kernels.lanes, sizeof(T)};
+    program = {.layout = layout,
+               .groups = schedule.groups,
+               .steps = schedule.steps,
+               .forward = route(circuit, schedule, shape, Pass::forward),
+               .products = products};
+    if (products == kernels::Products::none) return;
+    program.backward = route(circuit, schedule, shape, Pass::backward);
+    for (const kernels::Group& group : program.groups)
+      program.num_sums += num_sums_of(group, products);
+  }
 
   void set_blocks(const Circuit& circuit, std::span<const Block> blocks) {
     coefficients.write(circuit, schedule, blocks, program);

@@ -1,32 +1,36 @@
 #include "transform/differentiator.hpp"
 
+#include "core/checks.hpp"
 #include "transform/execution.hpp"
+#include "transform/neuron_math.hpp"
 
 namespace orthonet {
 
 template <Real T>
-Differentiator<T>::Differentiator(const Wiring& wiring)
+Differentiator<T>::Differentiator(const Wiring& wiring, Neuron neuron)
     : circuit_(wiring),
+      neuron_(neuron),
       kernels_(kernels::network_kernels<T>()),
       choice_(circuit_, kernels_.lanes, sizeof(T)),
-      blocks_(circuit_.num_trainable),
-      gradients_(circuit_.num_trainable) {}
+      blocks_(circuit_.num_trainable) {}
 
 template <Real T>
-std::span<Block> Differentiator<T>::edit_blocks() {
+void Differentiator<T>::set_weights(std::span<const double> weights) {
+  if (weights.size() != num_weights()) {
+    fail("set_weights: got {} weights, but the network has {}", weights.size(), num_weights());
+  }
+  write_blocks(neuron_, weights, blocks_);
   for (Variant& variant : variants_) variant.current = false;
-  return blocks_;
 }
 
 template <Real T>
-const Compiled<T>& Differentiator<T>::prepare(kernels::Layout layout, Pass pass) {
-  Variant& variant =
-      variants_[2 * static_cast<std::size_t>(layout) + static_cast<std::size_t>(pass)];
-  Compiled<T>& compiled = variant.compiled
-                              ? *variant.compiled
-                              : variant.compiled.emplace(circuit_, kernels_, layout, pass);
-  if (!variant.current) compiled.set_blocks(circuit_, blocks_);
-  variant.current = true;
+const Compiled<T>& Differentiator<T>::prepare(kernels::Layout layout) {
+  auto& [slot, current] = variants_[static_cast<std::size_t>(layout)];
+  const auto products =
+      neuron_ == Neuron::rotation ? kernels::Products::angle : kernels::Products::block;
+  Compiled<T>& compiled = slot ? *slot : slot.emplace(circuit_, kernels_, layout, products);
+  if (!current) compiled.set_blocks(circuit_, blocks_);
+  current = true;
   return compiled;
 }
 
@@ -35,14 +39,20 @@ void Differentiator<T>::forward(MatrixView<const T> x, MatrixView<T> y,
                                 std::optional<kernels::Layout> layout) {
   require_shape<T>(x, x.rows(), circuit_.inputs.size(), "forward: the input");
   require_shape<T>(y, x.rows(), circuit_.outputs.size(), "forward: the output");
-  const kernels::Layout chosen = layout.value_or(choice_.best(x.rows(), Pass::forward));
-  run_forward(kernels_, prepare(chosen, Pass::forward).program, x, y,
+  // Both passes take the same layout, so that a step writes one set of coefficients.
+  const kernels::Layout chosen = layout.value_or(choice_.best(x.rows(), Pass::backward));
+  run_forward(kernels_, prepare(chosen).program, x, y,
               choice_.cost(chosen, x.rows(), Pass::forward));
 }
 
 template <Real T>
-std::span<const Block> Differentiator<T>::backward(const kernels::BackwardRows<T>& rows,
-                                                   std::optional<kernels::Layout> layout) {
+void Differentiator<T>::backward(const kernels::BackwardRows<T>& rows,
+                                 std::span<double> weight_gradient,
+                                 std::optional<kernels::Layout> layout) {
+  if (weight_gradient.size() != num_weights()) {
+    fail("backward: the gradient has room for {} weights, but the network has {}",
+         weight_gradient.size(), num_weights());
+  }
   const std::size_t count = rows.x.rows();
   require_shape<T>(rows.x, count, circuit_.inputs.size(), "backward: the input");
   require_shape<T>(rows.y_gradient, count, circuit_.outputs.size(),
@@ -52,11 +62,10 @@ std::span<const Block> Differentiator<T>::backward(const kernels::BackwardRows<T
                      "backward: the input's gradient");
   }
   const kernels::Layout chosen = layout.value_or(choice_.best(count, Pass::backward));
-  const Compiled<T>& compiled = prepare(chosen, Pass::backward);
+  const Compiled<T>& compiled = prepare(chosen);
   const std::span<const double> totals = run_backward(
       kernels_, compiled.program, rows, choice_.cost(chosen, count, Pass::backward), totals_);
-  compiled.coefficients.read_gradients(circuit_, compiled.schedule, totals, gradients_);
-  return gradients_;
+  compiled.coefficients.read_gradient(compiled.schedule, neuron_, totals, weight_gradient);
 }
 
 template class Differentiator<float>;

@@ -12,22 +12,19 @@
 
 namespace orthonet {
 
-/// Both passes over a circuit whose blocks keep changing. It knows nothing of neurons. Each call
-/// runs in the layout that suits its batch, unless one is given.
+/// Both passes over a network whose weights keep changing: what TrainingPlan hides. Each call runs
+/// in the layout that suits its batch, unless one is given.
 template <Real T>
 class Differentiator {
  public:
-  explicit Differentiator(const Wiring& wiring);
+  Differentiator(const Wiring& wiring, Neuron neuron);
 
-  std::span<const Block> blocks() const { return blocks_; }
-  /// The trainable blocks, to be written before the next pass.
-  std::span<Block> edit_blocks();
+  std::size_t num_weights() const { return blocks_.size() * weights_per_butterfly(neuron_); }
+  void set_weights(std::span<const double> weights);
 
   void forward(MatrixView<const T> x, MatrixView<T> y, std::optional<kernels::Layout> layout = {});
-
-  /// Returns the gradient by each entry of each trainable block.
-  std::span<const Block> backward(const kernels::BackwardRows<T>& rows,
-                                  std::optional<kernels::Layout> layout = {});
+  void backward(const kernels::BackwardRows<T>& rows, std::span<double> weight_gradient,
+                std::optional<kernels::Layout> layout = {});
 
  private:
   struct Variant {
@@ -35,14 +32,14 @@ class Differentiator {
     bool current = false;
   };
 
-  const Compiled<T>& prepare(kernels::Layout layout, Pass pass);
+  const Compiled<T>& prepare(kernels::Layout layout);
 
   Circuit circuit_;
+  Neuron neuron_;
   const kernels::NetworkKernels<T>& kernels_;
   LayoutChoice choice_;
-  std::array<Variant, 4> variants_;  // For each layout and pass.
+  std::array<Variant, 2> variants_;  // For each layout.
   std::vector<Block> blocks_;
-  std::vector<Block> gradients_;
   std::vector<double> totals_;
 };
 

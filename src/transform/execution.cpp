@@ -7,6 +7,7 @@
 #include "core/checks.hpp"
 #include "kernels/thread_pool.hpp"
 #include "orthonet/runtime.hpp"
+#include "transform/routing.hpp"
 
 namespace orthonet {
 namespace {
@@ -39,23 +40,27 @@ bool clash(MatrixView<const T> read, MatrixView<T> written) {
   return std::less{}(read.data(), end(written)) && std::less<const T*>{}(written.data(), end(read));
 }
 
-// More slices share each load of a coefficient, and fewer keep the tile in the first cache.
+// More slices share each load of a coefficient or a sum, and fewer keep the tile in a nearer
+// cache. Going forward across, coefficients are single numbers and hardly worth sharing.
 template <class T>
-std::size_t slices_per_tile(const kernels::Program<T>& program, bool backward) {
-  const std::size_t bytes = program.slice_size * sizeof(T);
-  if (program.layout == Layout::across && !backward)
-    return std::clamp<std::size_t>(8192 / bytes, 1, 4);
-  return std::clamp<std::size_t>((512 << 10) / bytes / 2 * 2, 1, backward ? 16 : 8);
+std::size_t slices_per_tile(const kernels::Program<T>& program, Pass pass) {
+  constexpr std::size_t kInFirstCache = 8 << 10;
+  constexpr std::size_t kInSecondCache = 512 << 10;
+  const kernels::Routing& routing = pass == Pass::forward ? program.forward : program.backward;
+  const std::size_t bytes = std::max(routing.slice_size, program.output_scales.size()) * sizeof(T);
+  const std::size_t sharing = pass == Pass::backward ? 16 : program.layout == Layout::along ? 8 : 1;
+  return std::max(
+      {std::size_t{1}, std::min(sharing, kInSecondCache / bytes), kInFirstCache / bytes});
 }
 
 template <class T>
 struct Tiling {
   Tiling(const kernels::NetworkKernels<T>& kernels, const kernels::Program<T>& program,
-         std::size_t num_rows, bool backward, std::size_t wanted_tasks)
+         std::size_t num_rows, Pass pass, std::size_t wanted_tasks)
       : rows(num_rows) {
     const std::size_t slice_rows = program.layout == Layout::across ? kernels.lanes : 1;
     const std::size_t task_slices = divide_up(divide_up(rows, slice_rows), wanted_tasks);
-    slices = std::min(slices_per_tile(program, backward), task_slices);
+    slices = std::min(slices_per_tile(program, pass), task_slices);
     task_rows = round_up(task_slices, slices) * slice_rows;
     tasks = divide_up(rows, task_rows);
   }
@@ -99,11 +104,11 @@ void run_forward(const kernels::NetworkKernels<T>& kernels, const kernels::Progr
   // A long job is cut finer, so that a thread which the system holds up delays little.
   const std::size_t threads = num_threads();
   const std::size_t rounds = threads == 1 ? 1 : worthwhile_tasks(cost / 64, 8);
-  const Tiling<T> tiling(kernels, program, x.rows(), false,
+  const Tiling<T> tiling(kernels, program, x.rows(), Pass::forward,
                          worthwhile_tasks(cost, threads * rounds));
   parallel_for(tiling.tasks, [&](std::size_t task) {
     kernels.forward(program, tiling.part(x, task), tiling.part(y, task),
-                    scratch<T>(tiling.slices * program.slice_size), tiling.slices);
+                    scratch<T>(tiling.slices * program.forward.slice_size), tiling.slices);
   });
 }
 
@@ -126,10 +131,11 @@ std::span<const double> run_backward(const kernels::NetworkKernels<T>& kernels,
   // The tasks depend on the batch alone and are added in order, so threads change no rounding.
   const std::size_t most = std::min({kMaxBackwardTasks, rows.x.rows() / kMinBackwardRows,
                                      kMaxTotalsBytes / (sizeof(double) * size + 1)});
-  const Tiling<T> tiling(kernels, program, rows.x.rows(), true, worthwhile_tasks(cost, most));
+  const Tiling<T> tiling(kernels, program, rows.x.rows(), Pass::backward,
+                         worthwhile_tasks(cost, most));
   storage.resize(std::max(storage.size(), tiling.tasks * size));
   parallel_for(tiling.tasks, [&](std::size_t task) {
-    const std::size_t tile_size = tiling.slices * program.slice_size;
+    const std::size_t tile_size = tiling.slices * program.backward.slice_size;
     T* tile = scratch<T>(tile_size + program.num_sums * kernels.lanes);
     double* totals = storage.data() + task * size;
     std::fill_n(totals, size, 0.0);

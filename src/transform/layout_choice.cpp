@@ -1,6 +1,8 @@
 #include "transform/layout_choice.hpp"
 
-#include <limits>
+#include <algorithm>
+#include <array>
+#include <cstdint>
 #include <span>
 
 #include "core/arithmetic.hpp"
@@ -10,6 +12,26 @@ namespace orthonet {
 namespace {
 
 using kernels::Layout;
+
+// Cycles, measured with AVX-512 on a Sapphire Rapids. Only their ratios matter, and only where the
+// two layouts are close, so that a wrong choice costs little.
+constexpr double kAlongRow = 4;
+constexpr double kAlongStep = 1.0;  // For each vector.
+constexpr double kAlongShuffledStep = 1.5;
+constexpr double kScatteredColumn = 0.8;
+constexpr double kAcrossStep = 0.9;
+constexpr double kTransposedColumn = 3.3;
+constexpr double kAlongBackward = 4;
+
+// A slice of the across layout holds many rows, and so leaves each cache much sooner. Its sums
+// are as much larger again as there are stages, which the backward pass feels.
+struct CacheLevel {
+  std::size_t slice_bytes;
+  double forward;
+  double backward;
+};
+constexpr std::array<CacheLevel, 4> kCacheLevels{
+    {{8 << 10, 1, 4}, {32 << 10, 1.05, 7}, {1 << 20, 1.25, 9}, {SIZE_MAX, 3, 9}}};
 
 // Columns that are not next to their neighbour's wire must be copied one at a time.
 std::size_t count_scattered(std::span<const Wire> wires, std::size_t lanes) {
@@ -25,18 +47,20 @@ std::size_t count_scattered(std::span<const Wire> wires, std::size_t lanes) {
 LayoutChoice::LayoutChoice(const Circuit& circuit, std::size_t lanes, std::size_t element_bytes)
     : lanes_(lanes) {
   const VectorGraph graph(circuit, lanes);
-  double vectors = 0;
+  const std::size_t scattered =
+      count_scattered(circuit.inputs, lanes) + count_scattered(circuit.outputs, lanes);
+  along_row_ = kAlongRow + kScatteredColumn * static_cast<double>(scattered);
   for (const VectorGraph::Operation& operation : graph.operations) {
-    vectors +=
-        (operation.slots[0] == operation.slots[1] ? 1 : 2) * (operation.lane_xor != 0 ? 1.5 : 1);
+    const double vectors = operation.slots[0] == operation.slots[1] ? 1 : 2;
+    along_row_ += vectors * (operation.lane_xor == 0 ? kAlongStep : kAlongShuffledStep);
   }
-  along_row_ = 20 + vectors +
-               1.0 * static_cast<double>(count_scattered(circuit.inputs, lanes) +
-                                         count_scattered(circuit.outputs, lanes));
-  const double spill = circuit.num_wires * lanes * element_bytes > 40000 ? 1.5 : 1;
-  across_slice_ =
-      spill * (2.0 * static_cast<double>(circuit.links.size()) +
-               4.0 * static_cast<double>(circuit.inputs.size() + circuit.outputs.size()));
+
+  const CacheLevel& cache = *std::ranges::lower_bound(
+      kCacheLevels, circuit.num_wires * lanes * element_bytes, {}, &CacheLevel::slice_bytes);
+  const std::size_t columns = circuit.inputs.size() + circuit.outputs.size();
+  across_slice_ = cache.forward * (kAcrossStep * static_cast<double>(2 * circuit.links.size()) +
+                                   kTransposedColumn * static_cast<double>(columns));
+  across_backward_ = cache.backward;
 }
 
 Layout LayoutChoice::best(std::size_t rows, Pass pass) const {
@@ -46,8 +70,8 @@ Layout LayoutChoice::best(std::size_t rows, Pass pass) const {
 
 double LayoutChoice::cost(Layout layout, std::size_t rows, Pass pass) const {
   if (layout == Layout::along)
-    return (pass == Pass::backward ? 4 : 1) * along_row_ * static_cast<double>(rows);
-  return (pass == Pass::backward ? 6 : 1) * across_slice_ *
+    return (pass == Pass::backward ? kAlongBackward : 1) * along_row_ * static_cast<double>(rows);
+  return (pass == Pass::backward ? across_backward_ : 1) * across_slice_ *
          static_cast<double>(divide_up(rows, lanes_));
 }
 

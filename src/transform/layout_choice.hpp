@@ -22,6 +22,7 @@ class LayoutChoice {
   std::size_t lanes_;
   double along_row_;
   double across_slice_;
+  double across_backward_;  // As a multiple of the forward pass.
 };
 
 }  // namespace orthonet

@@ -1,9 +1,11 @@
 #include "orthonet/neuron.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/checks.hpp"
+#include "kernels/trigonometry.hpp"
 #include "transform/neuron_math.hpp"
 
 namespace orthonet {
@@ -65,8 +67,21 @@ Block block_of(Neuron neuron, std::span<const double> weights) {
 }
 
 void write_blocks(Neuron neuron, std::span<const double> weights, std::span<Block> blocks) {
-  const std::size_t count = weights_per_butterfly(neuron);
-  for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i] = block_at(neuron, &weights[i * count]);
+  if (neuron != Neuron::rotation) {
+    const std::size_t count = weights_per_butterfly(neuron);
+    for (std::size_t i = 0; i < blocks.size(); ++i)
+      blocks[i] = block_at(neuron, &weights[i * count]);
+    return;
+  }
+  constexpr std::size_t kBatch = 256;
+  std::array<double, kBatch> sines;
+  std::array<double, kBatch> cosines;
+  for (std::size_t first = 0; first < blocks.size(); first += kBatch) {
+    const std::size_t count = std::min(kBatch, blocks.size() - first);
+    kernels::sine_and_cosine(weights.subspan(first, count), sines.data(), cosines.data());
+    for (std::size_t i = 0; i < count; ++i)
+      blocks[first + i] = {cosines[i], sines[i], -sines[i], cosines[i]};
+  }
 }
 
 std::vector<Block> blocks_of(Neuron neuron, std::span<const double> weights) {
@@ -95,32 +110,6 @@ std::vector<double> weights_of(Neuron neuron, std::span<const Block> blocks) {
     }
   }
   return weights;
-}
-
-void write_weight_gradient(Neuron neuron, std::span<const Block> blocks,
-                           std::span<const Block> block_gradients, std::span<double> gradient) {
-  double* out = gradient.data();
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    const Block& g = block_gradients[i];
-    // The paper's equation (9), of which (11) is the second row.
-    const double by_u = g.a + g.d;
-    const double by_w = g.b - g.c;
-    switch (neuron) {
-      case Neuron::rotation:
-        *out++ = blocks[i].a * by_w - blocks[i].b * by_u;
-        break;
-      case Neuron::tangent:
-        *out++ = by_w;
-        break;
-      case Neuron::scaled:
-        *out++ = by_u;
-        *out++ = by_w;
-        break;
-      case Neuron::general:
-        for (const double entry : {g.a, g.b, g.c, g.d}) *out++ = entry;
-        break;
-    }
-  }
 }
 
 }  // namespace orthonet

@@ -14,8 +14,16 @@ std::vector<Block> blocks_of(Neuron neuron, std::span<const double> weights);
 /// The weights that give these blocks, which must be of the neuron's form.
 std::vector<double> weights_of(Neuron neuron, std::span<const Block> blocks);
 
-/// The chain rule, from the gradient by the blocks' entries to that by the weights.
-void write_weight_gradient(Neuron neuron, std::span<const Block> blocks,
-                           std::span<const Block> block_gradients, std::span<double> gradient);
+/// The gradient by a butterfly's weights from that by its block's entries: the paper's equation
+/// (9), of which (11) is the second row. A rotation has a cheaper way, and is not handled here.
+inline void write_weight_gradient(Neuron neuron, const Block& by_entries, double* gradient) {
+  const auto [a, b, c, d] = by_entries;
+  if (neuron == Neuron::general) {
+    for (const double entry : {a, b, c, d}) *gradient++ = entry;
+    return;
+  }
+  if (neuron == Neuron::scaled) *gradient++ = a + d;
+  *gradient = b - c;
+}
 
 }  // namespace orthonet

@@ -21,7 +21,7 @@ void Plan<T>::apply(const Transform& transform, MatrixView<const T> x, MatrixVie
   const kernels::Layout chosen = layout.value_or(choice_.best(x.rows(), Pass::forward));
   const kernels::Program<T>& program = programs_[static_cast<std::size_t>(chosen)].get([&] {
     const Circuit circuit(transform.wiring(), transform.gains());
-    Compiled<T> compiled(circuit, kernels_, chosen, Pass::forward);
+    Compiled<T> compiled(circuit, kernels_, chosen, kernels::Products::none);
     compiled.set_blocks(circuit, blocks_of(transform.neuron(), transform.weights()));
     share_equal_coefficients(compiled.program);
     return std::move(compiled.program);

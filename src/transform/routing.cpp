@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -56,31 +57,6 @@ bool lie_in_rows(std::span<const Slot> slots, std::span<const Wire> wires, std::
   });
 }
 
-// Marks the groups that are first or last on all their slots.
-void mark_ends(const Circuit& circuit, const Schedule& schedule, kernels::Routing& routing) {
-  const bool along = routing.layout == Layout::along;
-  std::vector<bool> used;
-  const auto first_to_use = [&](const Group& group) {
-    bool first = true;
-    for (const Slot slot : schedule.slots_of(group)) {
-      first = first && !used[slot];
-      used[slot] = true;
-    }
-    return first;
-  };
-  used.assign(circuit.num_wires, false);
-  for (Group& group : routing.groups) {
-    group.reads_rows = first_to_use(group) && along &&
-                       lie_in_rows(schedule.slots_of(group), circuit.inputs, schedule.width);
-  }
-  used.assign(circuit.num_wires, false);
-  for (auto group = routing.groups.rbegin(); group != routing.groups.rend(); ++group) {
-    group->is_last = first_to_use(*group);
-    group->writes_rows = group->is_last && along &&
-                         lie_in_rows(schedule.slots_of(*group), circuit.outputs, schedule.width);
-  }
-}
-
 // `places` has the address of each slot, or kNone if a group reads or writes it in the rows.
 Port make_port(std::span<const Wire> wires, std::span<const std::uint32_t> places,
                std::size_t width, Layout layout) {
@@ -111,31 +87,57 @@ bool is_whole_slot(std::span<const Wire> wires, std::size_t column, std::size_t 
   return true;
 }
 
+void mark_ends(const Circuit& circuit, Layout layout, Schedule& schedule) {
+  const bool along = layout == Layout::along;
+  std::vector<bool> used;
+  const auto first_to_use = [&](const Group& group) {
+    bool first = true;
+    for (const Slot slot : schedule.slots_of(group)) {
+      first = first && !used[slot];
+      used[slot] = true;
+    }
+    return first;
+  };
+  used.assign(circuit.num_wires, false);
+  for (Group& group : schedule.groups) {
+    group.reads_rows = first_to_use(group) && along &&
+                       lie_in_rows(schedule.slots_of(group), circuit.inputs, schedule.width);
+  }
+  used.assign(circuit.num_wires, false);
+  for (auto group = schedule.groups.rbegin(); group != schedule.groups.rend(); ++group) {
+    group->is_last = first_to_use(*group);
+    group->writes_rows = group->is_last && along &&
+                         lie_in_rows(schedule.slots_of(*group), circuit.outputs, schedule.width);
+  }
+}
+
 kernels::Routing route(const Circuit& circuit, const Schedule& schedule, const TileShape& shape,
                        Pass pass) {
-  kernels::Routing routing{
-      .layout = shape.layout, .groups = schedule.groups, .steps = schedule.steps};
-  mark_ends(circuit, schedule, routing);
+  std::vector<Slot> slots(divide_up(circuit.num_wires, schedule.width));
+  std::iota(slots.begin(), slots.end(), Slot{0});
+  const auto column_of = [&](Slot slot) {
+    return static_cast<std::uint32_t>(slot * schedule.width);
+  };
+  kernels::Routing routing;
+  routing.works_in_output = pass == Pass::forward && shape.layout == Layout::along &&
+                            lie_in_rows(slots, circuit.inputs, schedule.width) &&
+                            lie_in_rows(slots, circuit.outputs, schedule.width);
 
   SliceSpace space(shape);
-  std::vector<std::uint32_t> places(divide_up(circuit.num_wires, schedule.width));
-  std::ranges::generate(places, [&] { return space.allocate(); });
+  std::vector<std::uint32_t> places(slots.size());
+  for (const Slot slot : slots)
+    places[slot] = routing.works_in_output ? column_of(slot) : space.allocate();
   std::vector<std::uint32_t> first_places = places;
-  for (const Group& group : routing.groups) {
+  for (const Group& group : schedule.groups) {
     for (const Slot slot : schedule.slots_of(group)) {
-      const auto column = static_cast<std::uint32_t>(slot * schedule.width);
-      routing.sources.push_back(group.reads_rows ? column : places[slot]);
+      routing.sources.push_back(group.reads_rows ? column_of(slot) : places[slot]);
       if (group.reads_rows) first_places[slot] = kNone;
       if (group.writes_rows) {
         places[slot] = kNone;
       } else if (pass == Pass::backward && !group.reads_rows) {
         places[slot] = space.allocate();
       }
-      routing.destinations.push_back(group.writes_rows ? column : places[slot]);
-    }
-    for (const kernels::Step& step :
-         std::span(routing.steps).subspan(group.first_step, group.num_steps)) {
-      if (step.trains) routing.num_sums += std::size_t{2} << group.bits;
+      routing.destinations.push_back(group.writes_rows ? column_of(slot) : places[slot]);
     }
   }
   routing.slice_size = space.size();

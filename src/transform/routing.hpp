@@ -23,7 +23,10 @@ struct TileShape {
 /// Whether the `width` columns from `column` on are the lanes of one slot, in order.
 bool is_whole_slot(std::span<const Wire> wires, std::size_t column, std::size_t width);
 
-/// Gives every vector of a schedule its address, in the tile or in the caller's rows.
+/// Marks the groups that can use the caller's rows instead of the tile, and those that are last.
+void mark_ends(const Circuit& circuit, kernels::Layout layout, Schedule& schedule);
+
+/// Gives every vector of a marked schedule its address, in the tile or in the caller's rows.
 kernels::Routing route(const Circuit& circuit, const Schedule& schedule, const TileShape& shape,
                        Pass pass);
 

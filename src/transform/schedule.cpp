@@ -126,6 +126,7 @@ Schedule::Schedule(const Circuit& circuit, std::size_t wires_per_vector, int max
         place(circuit, graph, found, members[i], move, i * shape.size(), *this);
       }
       step_begins.push_back(placements.size());
+      if (steps.back().trains) ++groups.back().num_training_steps;
     }
   }
 }

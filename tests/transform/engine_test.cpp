@@ -6,11 +6,11 @@
 #include <numbers>
 #include <thread>
 
+#include "kernels/trigonometry.hpp"
 #include "orthonet/training_plan.hpp"
 #include "support/oracle.hpp"
 #include "support/simd_targets.hpp"
 #include "transform/differentiator.hpp"
-#include "transform/neuron_math.hpp"
 #include "transform/plan.hpp"
 
 namespace orthonet::test {
@@ -156,6 +156,26 @@ TEST(Forward, TakesStridedMisalignedAndOverlappingRows) {
   }
 }
 
+TEST(Trigonometry, MatchesTheStandardLibrary) {
+  Random random(7);
+  std::vector<double> angles(16, 0.0);
+  for (const double range : {1e-9, 1.0, 10.0, 1e3, 9e5, 1e12}) {
+    for (int i = 0; i < 999; ++i) angles.push_back(random.uniform(-range, range));
+  }
+  for (int eighths = -40; eighths <= 40; ++eighths) angles.push_back(eighths * pi / 4);
+  for_each_simd_target([&] {
+    std::vector<double> sines(angles.size());
+    std::vector<double> cosines(angles.size());
+    kernels::sine_and_cosine(angles, sines.data(), cosines.data());
+    EXPECT_EQ(sines[0], 0);
+    EXPECT_EQ(cosines[0], 1);
+    for (std::size_t i = 0; i < angles.size(); ++i) {
+      ASSERT_NEAR(sines[i], std::sin(angles[i]), 3e-16) << angles[i];
+      ASSERT_NEAR(cosines[i], std::cos(angles[i]), 3e-16) << angles[i];
+    }
+  });
+}
+
 double dot(std::span<const double> a, std::span<const double> b) {
   double sum = 0;
   for (std::size_t i = 0; i < a.size(); ++i) sum += a[i] * b[i];
@@ -191,15 +211,14 @@ struct GradientCase {
 template <class T>
 void expect_gradients_in(const GradientCase& test, const std::vector<std::size_t>& indices,
                          const Matrix<double>& by_weights, const Matrix<double>& by_inputs) {
-  Differentiator<T> network(test.wiring);
-  write_blocks(test.neuron, test.weights, network.edit_blocks());
+  Differentiator<T> network(test.wiring, test.neuron);
+  network.set_weights(test.weights);
   for (const Layout layout : kLayouts) {
     SCOPED_TRACE(testing::Message() << sizeof(T) << " bytes, layout " << static_cast<int>(layout));
     Matrix<T> x_gradient(test.x.rows(), test.x.cols());
-    const std::span<const Block> by_blocks = network.backward(
-        {Matrix<T>(test.x.view()), Matrix<T>(test.y_gradient.view()), x_gradient}, layout);
     std::vector<double> gradient(test.weights.size());
-    write_weight_gradient(test.neuron, network.blocks(), by_blocks, gradient);
+    network.backward({Matrix<T>(test.x.view()), Matrix<T>(test.y_gradient.view()), x_gradient},
+                     gradient, layout);
     Matrix<double> sampled(1, indices.size());
     for (std::size_t i = 0; i < indices.size(); ++i) sampled(0, i) = gradient[indices[i]];
     EXPECT_LT(worst_row_error(sampled, by_weights), sizeof(T) == 4 ? 1e-5 : 1e-7);
