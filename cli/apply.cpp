@@ -29,7 +29,9 @@ struct ApplyOptions {
 
 [[noreturn]] void fail_width(const ArrayInfo& info, std::size_t wanted) {
   fail("{}: has {}, but the transform takes {}{}", info.name, count_of(info.cols, "column"), wanted,
-       info.cols == 1 ? fmt::format("; --window {} cuts a signal into rows", wanted) : "");
+       info.cols == 1 ? fmt::format("; --window {} cuts a signal into rows", wanted)
+       : info.cols > wanted && !info.rows ? "; --columns chooses some"
+                                          : "");
 }
 
 /// Takes a file of another width as one row, if it holds just enough numbers: a vector or an image.
@@ -84,7 +86,8 @@ std::size_t apply_as(const Transform& transform, RowReader& reader, const ApplyO
 /// Opens the input, and settles whether the windows are to be cut from it or joined from it.
 std::unique_ptr<RowReader> open_input(const Transform& transform, ApplyOptions& options) {
   ArrayOptions& reading = options.reading;
-  auto reader = open_rows(InputFile(options.input), {.format = reading.format});
+  auto reader =
+      open_rows(InputFile(options.input), {.format = reading.format, .columns = reading.columns});
   const bool is_signal = reader->info().cols == 1 || reader->info().cols != transform.num_inputs();
   if (reading.window != 0 && !is_signal && options.inverse) options.join = true;
   if (reading.window != 0 && (is_signal || options.join)) {

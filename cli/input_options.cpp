@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/checks.hpp"
+#include "io/input_file.hpp"
 #include "io/text.hpp"
 
 namespace orthonet::cli {
@@ -45,6 +46,10 @@ void add_table_options(Command& command, TableFormat& format) {
 
 void add_array_options(Command& command, ArrayOptions& options) {
   command
+      .option("--columns", options.columns,
+              "Read only these columns of a text input: names, or positions from 1")
+      .value_name("A,B");
+  command
       .parsed_option("--window", "Cut a one-column signal into rows of this many samples",
                      [&options](const std::string& text) { options.window = parse_length(text); })
       .value_name("N");
@@ -60,9 +65,9 @@ Matrix<double> load_examples(const std::string& path, ArrayOptions options, Cont
   std::vector<std::string> notes;
   Matrix<double> rows = load_array<double>(path, options, &notes);
   if (rows.empty() && options.window > 0) {
-    fail("{}: the signal is shorter than one window of {}", path, options.window);
+    fail("{}: the signal is shorter than one window of {}", input_name(path), options.window);
   }
-  if (rows.empty()) fail("{}: holds no rows", path);
+  if (rows.empty()) fail("{}: holds no rows", input_name(path));
   context.note(notes);
   return rows;
 }

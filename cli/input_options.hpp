@@ -12,7 +12,7 @@ namespace orthonet::cli {
 /// --delimiter, --decimal, --header, --no-header, --skip-lines and --encoding.
 void add_table_options(Command& command, TableFormat& format);
 
-/// The table options, --window and --hop.
+/// The table options, --columns, --window and --hop.
 void add_array_options(Command& command, ArrayOptions& options);
 
 /// Reads rows to learn from: it refuses an empty file and any number that is not finite, and

@@ -26,6 +26,8 @@ struct TableFormat {
 
 struct ArrayOptions {
   TableFormat format;
+  /// The columns of a text file to read, by name or by position from 1; empty for all.
+  std::vector<std::string> columns;
   /// If not 0, the file is one signal, and is cut into rows of this many samples.
   std::size_t window = 0;
   /// The samples from the start of one window to the start of the next; 0 for `window`.

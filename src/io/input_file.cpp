@@ -13,11 +13,15 @@
 
 namespace orthonet {
 
+std::string input_name(const std::string& path) {
+  return path == "-" ? "standard input" : path;
+}
+
 void InputFile::Close::operator()(gzFile_s* file) const {
   gzclose_r(file);
 }
 
-InputFile::InputFile(const std::string& path) : name_(path == "-" ? "standard input" : path) {
+InputFile::InputFile(const std::string& path) : name_(input_name(path)) {
   descriptor_ = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                             : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) fail_system(name_, "cannot be opened");

@@ -12,6 +12,9 @@ struct gzFile_s;
 
 namespace orthonet {
 
+/// What messages call the input at `path`.
+std::string input_name(const std::string& path);
+
 /// The bytes of a file, a pipe or standard input ("-"), unpacked if they are gzipped.
 class InputFile {
  public:

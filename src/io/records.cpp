@@ -10,7 +10,8 @@ namespace {
 constexpr std::size_t kNotFound = std::string_view::npos;
 
 bool starts_comment(std::string_view text) {
-  return text.starts_with("# ") || text.starts_with("##") || text.starts_with("#\n") || text == "#";
+  return text.starts_with("# ") || text.starts_with("##") || text.starts_with("#\n") ||
+         text == "#" || text.starts_with("```");
 }
 
 /// Walks along one record. Every scan stops at the '\n' that ends the text.

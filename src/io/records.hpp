@@ -21,7 +21,8 @@ struct Record {
   std::size_t filled_width() const;
   /// Whether it is empty or holds delimiters alone. A lone "" is a missing value, not a blank.
   bool is_blank() const;
-  /// Whether it starts with "# " or "##". Such a line is one cell, whatever it holds.
+  /// Whether it starts with "# ", "##" or a Markdown fence. Such a line is one cell, whatever it
+  /// holds.
   bool is_comment() const;
 };
 

@@ -15,8 +15,9 @@ std::unique_ptr<RowReader> open_unwindowed(InputFile file, const ArrayOptions& o
     fail("{}: is a zip archive, as .npz and .xlsx files are; save the array as .npy or CSV",
          file.name());
   }
-  if (!is_binary_array(file))
-    return text_rows(std::move(file), options.format, options.finite_only);
+  if (!is_binary_array(file)) return text_rows(std::move(file), options);
+  if (!options.columns.empty())
+    fail("{}: columns can be chosen only from a text file", file.name());
   ArrayHeader header = is_npy(file) ? read_npy_header(file) : read_idx_header(file);
   return binary_rows(std::move(file), std::move(header), options.finite_only);
 }

@@ -12,7 +12,7 @@ namespace orthonet {
 
 // The readers that `open_rows` chooses among.
 std::unique_ptr<RowReader> binary_rows(InputFile file, ArrayHeader header, bool finite_only);
-std::unique_ptr<RowReader> text_rows(InputFile file, const TableFormat& format, bool finite_only);
+std::unique_ptr<RowReader> text_rows(InputFile file, const ArrayOptions& options);
 
 /// Implements both `read`s with the one template `Derived::read_as`.
 template <class Derived>

@@ -13,6 +13,19 @@
 namespace orthonet {
 namespace {
 
+/// Whether text that is no number looks more like a spoilt one than like a name: "#DIV/0!",
+/// "about 1.5", "(1.5)" or full-width digits, but not "PM2.5".
+bool is_spoilt_number(std::string_view cell) {
+  if (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'))) return true;
+  if (cell.size() >= 3 && cell.substr(cell.size() - 3) >= "\uFF10" &&
+      cell.substr(cell.size() - 3) <= "\uFF19")
+    return true;
+  cell = cell.substr(0, cell.find_last_not_of(")-%*") + 1);
+  cell.remove_prefix(cell.find_last_of(" (<>~$") + 1);
+  return cell.find_first_of(".,") != std::string_view::npos &&
+         (parse_number(cell) || parse_number(cell, {.decimal = ','}));
+}
+
 /// Tells the header from the titles above it and the data below.
 class LayoutFinder {
  public:
@@ -70,6 +83,30 @@ class LayoutFinder {
     });
   }
 
+  bool has_spoilt_number(const Record& record) const {
+    return std::ranges::any_of(numeric_columns_, [&](std::size_t column) {
+      return !number(record.cells[column]) && is_spoilt_number(record.cells[column]);
+    });
+  }
+
+  /// Whether every cell is dashes, as under a heading or in a row of units for pure numbers.
+  static bool is_rule(const Record& record) {
+    return std::ranges::all_of(record.cells, [](std::string_view cell) {
+      return cell.find_first_not_of("-=") == std::string_view::npos;
+    });
+  }
+
+  /// Whether a cell of the first row comes again in its column, as a category does and a name does
+  /// not.
+  bool is_repeated_below(const Record& top) const {
+    return std::ranges::any_of(std::span(rows_).subspan(1), [&](const Record* row) {
+      for (std::size_t column = 0; column < layout_.width; ++column) {
+        if (!top.cells[column].empty() && row->cells[column] == top.cells[column]) return true;
+      }
+      return false;
+    });
+  }
+
   /// Keeps the records that are as wide as the table, ignoring delimiters at the ends of lines.
   void collect_rows() {
     for (const Record& record : sample_.records) {
@@ -78,14 +115,15 @@ class LayoutFinder {
       }
     }
     for (const Record& record : sample_.records) {
-      if (record.cells.size() >= layout_.width && record.filled_width() <= layout_.width) {
+      const std::size_t filled = record.filled_width();
+      if (record.cells.size() >= layout_.width && filled > 0 && filled <= layout_.width)
         rows_.push_back(&record);
-      }
     }
     if (layout_.width == 0) {
       fail("{}: line {}: a quote is left open, or there are more than {} columns", file_name_,
            sample_.records.back().line, kMaxColumns);
     }
+    if (rows_.empty()) fail("{}: holds no values", file_name_);
   }
 
   void find_numeric_columns() {
@@ -102,7 +140,8 @@ class LayoutFinder {
 
   /// Whether `row` has the table's width by chance or padding, and `next` is the better header.
   bool is_title(const Record& row, const Record& next) const {
-    const bool next_has_names = count_words(next) > 0 && count_numbers(next) == 0;
+    const bool next_has_names = count_words(next) > 0 && count_numbers(next) == 0 &&
+                                !is_rule(next) && !has_spoilt_number(next);
     if (layout_.width == 1) return count_words(row) > 0 && next_has_names;
     if (filled_cells(row) == 1 && count_numbers(row) == 0 && filled_cells(next) > 1) {
       // ",x" is a data frame's header, and "cat," may be a row with a missing number.
@@ -131,15 +170,21 @@ class LayoutFinder {
 
   bool looks_like_header(const Record& top) {
     if (rows_.size() == 1) return count_numbers(top) == 0;
-    if (numeric_columns_.empty()) return has_unique_names(top);
+    if (numeric_columns_.empty()) return !is_repeated_below(top) && assume_header(top);
     std::vector<double> numbers;
     for (const std::size_t column : numeric_columns_) {
       if (const auto value = number(top.cells[column])) numbers.push_back(*value);
     }
     const std::size_t words = count_words(top);
+    if (words == numeric_columns_.size() && words == 1 &&
+        (has_spoilt_number(top) || (layout_.width > 1 && is_repeated_below(top)))) {
+      fail_ambiguous(top);
+    }
     if (words > numbers.size() || (words == 0 && numbers.empty())) return words > 0;
-    if (top.cells[0].empty() && counts_rows(0)) return true;
     const bool counts_up = is_numbering(top, numbers);
+    if (top.cells[0].empty() &&
+        (counts_rows(0) || (counts_up && numbers[0] == 0 && numbers.size() > 1)))
+      return true;
     if (words > 0) {
       if (counts_up && numbers.size() > 1) return true;
       fail_ambiguous(top);
@@ -154,9 +199,7 @@ class LayoutFinder {
       return false;
     }
     if (!fractions_below) fail_ambiguous(top);
-    note("took {} on line {} as the header (--no-header overrules this)", excerpt(top.text),
-         top.line);
-    return true;
+    return assume_header(top);
   }
 
   /// Whether `numbers`, from `top`, are consecutive and written as integers.
@@ -187,13 +230,7 @@ class LayoutFinder {
     return start == 0 || start == 1;
   }
 
-  /// In a table of text alone, a name is a cell that its column does not repeat.
-  bool has_unique_names(const Record& top) {
-    for (const Record* row : std::span(rows_).subspan(1)) {
-      for (std::size_t column = 0; column < layout_.width; ++column) {
-        if (!top.cells[column].empty() && row->cells[column] == top.cells[column]) return false;
-      }
-    }
+  bool assume_header(const Record& top) {
     note("took {} on line {} as the header (--no-header overrules this)", excerpt(top.text),
          top.line);
     return true;
@@ -221,13 +258,16 @@ class LayoutFinder {
   /// One word among the numbers is a slip, to be named as such. Nothing but words is a row of
   /// units.
   void skip_units() {
-    if (rows_.size() < 3 || count_words(*rows_[1]) < 2 || count_numbers(*rows_[1]) > 0) return;
-    if (std::ranges::equal(rows_[0]->cells, rows_[1]->cells)) return;
+    if (rows_.size() < 3 || numeric_columns_.empty()) return;
+    const Record& row = *rows_[1];
+    const bool all_words =
+        count_words(row) >= 2 && count_numbers(row) == 0 && !has_spoilt_number(row);
+    if (!all_words && !is_rule(row)) return;
     note(
         "skipped line {}, {}, as a second row of headings (if it is the header, give "
         "--skip-lines {})",
-        rows_[1]->line, excerpt(rows_[1]->text), rows_[1]->line - 1);
-    layout_.first_data_line = line_after(*rows_[1]);
+        row.line, excerpt(row.text), row.line - 1);
+    layout_.first_data_line = line_after(row);
   }
 
   /// Reports what lies above the table, and refuses to skip what looks like a row of it.

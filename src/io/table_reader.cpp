@@ -1,6 +1,7 @@
 #include "io/table_reader.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "core/checks.hpp"
@@ -94,6 +95,31 @@ bool TableReader::next(Record& record) {
     return true;
   }
   return false;
+}
+
+std::size_t TableReader::find_column(std::string_view name) const {
+  const auto alike = [&](std::string_view other) { return equal_ignoring_case(name, other); };
+  const auto exact = std::ranges::count(names(), name);
+  const auto matches = exact > 0 ? exact : std::ranges::count_if(names(), alike);
+  if (matches > 1) {
+    fail("{}: several columns are named {}; give the position", file().name(), excerpt(name));
+  }
+  if (exact == 1) return std::ranges::find(names(), name) - names().begin();
+  if (matches == 1) return std::ranges::find_if(names(), alike) - names().begin();
+
+  std::size_t position = 0;
+  const char* end = name.data() + name.size();
+  if (std::from_chars(name.data(), end, position).ptr == end && position > layout_.first_column &&
+      position <= layout_.width) {
+    return position - layout_.first_column - 1;
+  }
+  constexpr std::size_t kListed = 12;
+  std::string listed;
+  for (std::size_t c = 0; c < std::min(names().size(), kListed); ++c) {
+    listed += (c == 0 ? "" : ", ") + excerpt(names()[c]);
+  }
+  fail("{}: has no column {}; its columns are {}{}", file().name(), excerpt(name), listed,
+       names().size() > kListed ? " and more" : "");
 }
 
 std::string TableReader::place(std::size_t line, std::size_t column) const {

@@ -30,6 +30,10 @@ class TableReader {
   /// For `parse_number`.
   NumberFormat numbers() const { return layout_.numbers; }
 
+  /// The index of the column with this name, in any case if that is unambiguous, or else at this
+  /// position from 1. Throws, listing the names, if there is none.
+  std::size_t find_column(std::string_view name) const;
+
   /// Reads a row, which has a cell of valid UTF-8 for each name. False at the end of the file.
   bool next(Record& record);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -21,15 +23,17 @@ constexpr std::size_t kPieceBytes = std::size_t{1} << 16;
 /// first. Any other line is left to `TableReader`, which alone decides what it means.
 class PlainLineParser {
  public:
-  explicit PlainLineParser(const TableLayout& layout)
+  PlainLineParser(const TableLayout& layout, std::span<const std::size_t> columns)
       : options_(fast_float::chars_format::general, layout.numbers.decimal),
         delimiter_(layout.delimiter),
-        cols_(layout.names.size()),
-        skips_index_(layout.has_index),
-        usable_(layout.first_column == (layout.has_index ? 1 : 0) &&
-                (delimiter_ == ','
-                     ? layout.numbers.decimal != ','
-                     : std::string_view(";|\t\n ").find(delimiter_) != std::string_view::npos)) {}
+        cols_(columns.size()),
+        slots_(layout.width, kUnused) {
+    for (std::size_t slot = 0; slot < cols_; ++slot)
+      slots_[layout.first_column + columns[slot]] = slot;
+    const bool has_margin = layout.first_column > (layout.has_index ? 1 : 0);
+    usable_ = !has_margin && delimiter_ != layout.numbers.decimal &&
+              std::string_view(",;|\t\n ").find(delimiter_) != std::string_view::npos;
+  }
 
   /// Appends the numbers of the plain lines that start `text`, and returns their length in bytes.
   std::size_t parse(std::string_view text, std::vector<double>& values) const {
@@ -48,18 +52,23 @@ class PlainLineParser {
   }
 
  private:
+  static constexpr std::size_t kUnused = std::numeric_limits<std::size_t>::max();
+
   /// The start of the next line, or null if this one is not plain.
   const char* parse_line(const char* at, const char* end, double* row) const {
-    if (skips_index_) {
-      while (*at >= '0' && *at <= '9') ++at;
-      if (*at++ != delimiter_) return nullptr;
-    }
     for (std::size_t c = 0;; ++c) {
       while (*at == ' ') ++at;
-      const auto [stop, error] = fast_float::from_chars_advanced(at, end, row[c], options_);
-      if (error != std::errc() || !std::isfinite(row[c])) return nullptr;
-      at = stop;
-      if (c + 1 == cols_) break;
+      if (const std::size_t slot = slots_[c]; slot != kUnused) {
+        const auto [stop, error] = fast_float::from_chars_advanced(at, end, row[slot], options_);
+        if (error != std::errc() || !std::isfinite(row[slot])) return nullptr;
+        at = stop;
+      } else {
+        // This stops at spaces, quotes, comments and all that is not ASCII.
+        const char* start = at;
+        while (*at != delimiter_ && *at >= '+' && *at <= 'z' && *at != '`') ++at;
+        if (at == start) return nullptr;
+      }
+      if (c + 1 == slots_.size()) break;
       if (*at++ != delimiter_) return nullptr;
     }
     while (*at != '\n' && (*at == delimiter_ || *at == ' ')) ++at;
@@ -69,16 +78,32 @@ class PlainLineParser {
   fast_float::parse_options options_;
   char delimiter_;
   std::size_t cols_;
-  bool skips_index_;
+  std::vector<std::size_t> slots_;  // Where in a row each cell of a line goes.
   bool usable_;
 };
 
+std::vector<std::size_t> choose_columns(const TableReader& table,
+                                        std::span<const std::string> names) {
+  std::vector<std::size_t> columns(names.empty() ? table.names().size() : 0);
+  std::iota(columns.begin(), columns.end(), 0);
+  for (const std::string& name : names) {
+    const std::size_t column = table.find_column(name);
+    if (std::ranges::count(columns, column) > 0)
+      fail("the column {} is chosen twice", excerpt(name));
+    columns.push_back(column);
+  }
+  return columns;
+}
+
 class TextRows final : public RowSource<TextRows> {
  public:
-  TextRows(InputFile file, const TableFormat& format, bool finite_only)
-      : table_(std::move(file), format), plain_(table_.layout()), finite_only_(finite_only) {
+  TextRows(InputFile file, const ArrayOptions& options)
+      : table_(std::move(file), options.format),
+        columns_(choose_columns(table_, options.columns)),
+        plain_(table_.layout(), columns_),
+        finite_only_(options.finite_only) {
     info_.name = table_.file().name();
-    info_.cols = table_.names().size();
+    info_.cols = columns_.size();
     if (info_.cols > 1) info_.row_shape = {info_.cols};
   }
 
@@ -155,7 +180,7 @@ class TextRows final : public RowSource<TextRows> {
   void parse_in_order(std::vector<double>& values) {
     const std::size_t block_bytes = table_.unread_lines().size();
     for (std::size_t done = 0; done < block_bytes && table_.next(record_);) {
-      for (std::size_t c = 0; c < info_.cols; ++c) values.push_back(parse_cell(c));
+      for (const std::size_t column : columns_) values.push_back(parse_cell(column));
       done += record_.text.size() + 1;
       const std::size_t before = values.size();
       const std::size_t bytes = plain_.parse(table_.unread_lines(), values);
@@ -181,6 +206,7 @@ class TextRows final : public RowSource<TextRows> {
   }
 
   TableReader table_;
+  std::vector<std::size_t> columns_;
   PlainLineParser plain_;
   bool finite_only_;
   Record record_;
@@ -194,8 +220,8 @@ class TextRows final : public RowSource<TextRows> {
 
 }  // namespace
 
-std::unique_ptr<RowReader> text_rows(InputFile file, const TableFormat& format, bool finite_only) {
-  return std::make_unique<TextRows>(std::move(file), format, finite_only);
+std::unique_ptr<RowReader> text_rows(InputFile file, const ArrayOptions& options) {
+  return std::make_unique<TextRows>(std::move(file), options);
 }
 
 }  // namespace orthonet

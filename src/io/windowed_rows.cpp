@@ -64,8 +64,8 @@ class WindowedRows final : public RowSource<WindowedRows> {
     samples_.resize(info_.cols);
     const MatrixView<double> row(samples_.data(), 1, info_.cols);
     if (signal_->read(row) != 1 || signal_->read(row) != 0) {
-      fail("{}: --window needs a signal in one column, but the file has {}", info_.name,
-           count_of(info_.cols, "column"));
+      fail("{}: --window needs a signal in one column, but the file has {}; --columns chooses one",
+           info_.name, count_of(info_.cols, "column"));
     }
     ended_ = true;
   }
