@@ -88,6 +88,14 @@ struct Command::Program {
   int run(int argc, char** argv) {
     try {
       app.parse(argc, argv);
+    } catch (const CLI::ExtrasError&) {
+      // The parser's own message lists every later argument, backwards.
+      const auto extras = app.remaining(/*recurse=*/true);
+      return complain(fmt::format("{} is not {} (see '{} --help')",
+                                  excerpt(extras.empty() ? "" : extras.front()),
+                                  app.get_subcommands().empty() ? "a subcommand" : "expected here",
+                                  chosen_command(app).second),
+                      kBadUsage);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app.exit(error);
       return complain(fmt::format("{} (see '{} --help')", error.what(), chosen_command(app).second),

@@ -15,7 +15,7 @@ namespace orthonet {
 namespace {
 
 constexpr std::size_t kFirstBlock = std::size_t{1} << 18;
-constexpr std::size_t kBlock = std::size_t{1} << 21;
+constexpr std::size_t kBlock = std::size_t{1} << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 }  // namespace

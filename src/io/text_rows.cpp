@@ -1,7 +1,9 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <numeric>
 #include <span>
@@ -36,7 +38,7 @@ class PlainLineParser {
   }
 
   /// Appends the numbers of the plain lines that start `text`, and returns their length in bytes.
-  std::size_t parse(std::string_view text, std::vector<double>& values) const {
+  [[gnu::flatten]] std::size_t parse(std::string_view text, std::vector<double>& values) const {
     const char* at = text.data();
     const char* end = at + text.size();
     while (usable_ && at != end) {
@@ -54,14 +56,25 @@ class PlainLineParser {
  private:
   static constexpr std::size_t kUnused = std::numeric_limits<std::size_t>::max();
 
+  /// The end of the finite number at `at`, or null. Half of a signal's samples are negative, at
+  /// random, so the sign is taken without a branch.
+  const char* parse_value(const char* at, const char* end, double& value) const {
+    const auto negative = static_cast<std::uint64_t>(*at == '-');
+    at += negative;
+    if (*at == '-') return nullptr;
+    double size = 0;
+    const auto [stop, error] = fast_float::from_chars_advanced(at, end, size, options_);
+    value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) | negative << 63);
+    return error == std::errc() && std::isfinite(size) ? stop : nullptr;
+  }
+
   /// The start of the next line, or null if this one is not plain.
   const char* parse_line(const char* at, const char* end, double* row) const {
     for (std::size_t c = 0;; ++c) {
       while (*at == ' ') ++at;
       if (const std::size_t slot = slots_[c]; slot != kUnused) {
-        const auto [stop, error] = fast_float::from_chars_advanced(at, end, row[slot], options_);
-        if (error != std::errc() || !std::isfinite(row[slot])) return nullptr;
-        at = stop;
+        at = parse_value(at, end, row[slot]);
+        if (!at) return nullptr;
       } else {
         // This stops at spaces, quotes, comments and all that is not ASCII.
         const char* start = at;
