@@ -2,6 +2,7 @@
 add_executable(orthonet_cli command.cpp context.cpp input_options.cpp main.cpp signals.cpp
                             transforms.cpp)
 target_sources(orthonet_cli PRIVATE apply.cpp inspect.cpp make.cpp)
+target_sources(orthonet_cli PRIVATE reproduce.cpp reproduce_transforms.cpp)
 target_link_libraries(orthonet_cli PRIVATE orthonet::orthonet orthonet_internal CLI11::CLI11)
 set_target_properties(orthonet_cli PROPERTIES OUTPUT_NAME orthonet RUNTIME_OUTPUT_DIRECTORY
                                                                    ${PROJECT_BINARY_DIR})

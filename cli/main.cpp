@@ -8,6 +8,7 @@ void add_subcommands(Command& program) {
   add_make(program);
   add_apply(program);
   add_inspect(program);
+  add_reproduce(program);
 }
 
 }  // namespace

@@ -1,0 +1,2 @@
+target_sources(orthonet PRIVATE descent.cpp examples.cpp fit.cpp learner.cpp paper_tables.cpp
+                                wiring_choice.cpp)

@@ -1,0 +1,1 @@
+target_sources(orthonet PRIVATE directions.cpp line_search.cpp minimize.cpp)
