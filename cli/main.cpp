@@ -6,6 +6,7 @@ namespace {
 
 void add_subcommands(Command& program) {
   add_make(program);
+  add_fit(program);
   add_apply(program);
   add_inspect(program);
   add_reproduce(program);

@@ -156,9 +156,9 @@ class BinaryRows final : public RowSource<BinaryRows> {
   /// Where column `index` of a row in C order lies among the columns of a Fortran array.
   std::size_t stored_column(std::size_t index) const {
     std::size_t stored = 0;
-    for (auto extent = info_.row_shape.rbegin(); extent != info_.row_shape.rend(); ++extent) {
-      stored = stored * *extent + index % *extent;
-      index /= *extent;
+    for (std::size_t axis = info_.row_shape.size(); axis-- > 0;) {
+      stored = stored * info_.row_shape[axis] + index % info_.row_shape[axis];
+      index /= info_.row_shape[axis];
     }
     return stored;
   }

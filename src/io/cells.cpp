@@ -24,10 +24,10 @@ bool is_one_of(std::string_view cell, std::span<const std::string_view> spelling
 
 std::optional<double> parse_plain(std::string_view text, char decimal) {
   double value = 0;
-  const char* end = text.data() + text.size();
+  const char* begin = text.data();
+  const char* end = begin + text.size();
   const auto [stop, error] = fast_float::from_chars_advanced(
-      text.data(), end, value,
-      fast_float::parse_options(fast_float::chars_format::general, decimal));
+      begin, end, value, fast_float::parse_options(fast_float::chars_format::general, decimal));
   // Out of range, the value is the infinity or zero that the number rounds to.
   if (error == std::errc::invalid_argument || stop != end || std::isnan(value)) return std::nullopt;
   return value;

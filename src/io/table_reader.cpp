@@ -108,8 +108,9 @@ std::size_t TableReader::find_column(std::string_view name) const {
   if (matches == 1) return std::ranges::find_if(names(), alike) - names().begin();
 
   std::size_t position = 0;
-  const char* end = name.data() + name.size();
-  if (std::from_chars(name.data(), end, position).ptr == end && position > layout_.first_column &&
+  const char* begin = name.data();
+  const char* end = begin + name.size();
+  if (std::from_chars(begin, end, position).ptr == end && position > layout_.first_column &&
       position <= layout_.width) {
     return position - layout_.first_column - 1;
   }
