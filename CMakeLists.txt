@@ -7,7 +7,7 @@ project(
 
 option(ORTHONET_BUILD_CLI "Build the orthonet program" ON)
 option(ORTHONET_BUILD_TESTS "Build the tests" OFF)
-option(ORTHONET_BUILD_BENCHMARKS "Build the benchmarks, which need FFTW and OpenBLAS" OFF)
+option(ORTHONET_BUILD_BENCHMARKS "Build the benchmarks, which need FFTW" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -4,3 +4,4 @@ pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 # Loaded by transforms.py. FFTW is under the GPL, so this is never installed.
 add_library(native_cases MODULE native_cases.cpp)
 target_link_libraries(native_cases PRIVATE orthonet::orthonet orthonet_internal PkgConfig::FFTW)
+set_target_properties(native_cases PROPERTIES PREFIX "")

@@ -27,12 +27,14 @@ Transform transform_named(std::string_view name, std::size_t size) {
   if (name != "butterfly") return Transform::known(name, size / orthonet::wires_per_point(name));
   const orthonet::Wiring wiring = orthonet::Wiring::butterfly(size);
   return {wiring, orthonet::Neuron::rotation,
-          orthonet::Random(1).uniform_vector(wiring.num_trainable(), -std::numbers::pi, std::numbers::pi)};
+          orthonet::Random(1).uniform_vector(wiring.num_trainable(), -std::numbers::pi,
+                                             std::numbers::pi)};
 }
 
 // The gradients of half the squared output, by the weights and by the inputs.
 template <class T>
-Case training_case(const Transform& transform, MatrixView<T> x, MatrixView<T> y, bool sets_weights) {
+Case training_case(const Transform& transform, MatrixView<T> x, MatrixView<T> y,
+                   bool sets_weights) {
   auto plan = std::make_shared<orthonet::TrainingPlan<T>>(transform.wiring(), transform.neuron());
   plan->set_weights(transform.weights());
   return [=, gradient = std::vector<double>(plan->num_weights())]() mutable {
@@ -85,7 +87,8 @@ extern "C" {
 Case* case_create(const char* kind, const char* name, void* x, void* y, std::size_t rows,
                   std::size_t size, std::size_t element_bytes) {
   const auto make = [&]<class T>(T) {
-    return new Case(make_case<T>(kind, name, {static_cast<T*>(x), rows, size}, {static_cast<T*>(y), rows, size}));
+    return new Case(make_case<T>(kind, name, {static_cast<T*>(x), rows, size},
+                                 {static_cast<T*>(y), rows, size}));
   };
   return element_bytes == sizeof(float) ? make(0.0F) : make(0.0);
 }

@@ -58,4 +58,6 @@ def print_table(title: str, rows: Sequence[Mapping[str, object]]) -> None:
     rule = {key: "-" * (width - 1) + ":" for key, width in widths.items()}
     print(f"\n{title}\n")
     for row in ({key: key for key in widths}, rule, *rows):
-        print("| " + " | ".join(str(row[key]).rjust(widths[key]) for key in widths) + " |", flush=True)
+        print(
+            "| " + " | ".join(str(row[key]).rjust(widths[key]) for key in widths) + " |", flush=True
+        )

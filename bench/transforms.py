@@ -66,21 +66,29 @@ class Native:
 
 def dct_row(native: Native, size: int, dtype: str) -> dict[str, object]:
     x, y = batch(size, dtype)
+    # ducc0 advises these for rows that lie a multiple of 4096 bytes apart.
+    padded_x, padded_y = ducc0.misc.make_noncritical(x), ducc0.misc.make_noncritical(y)
     timers = {
         "ours": native.timer("forward", "dct2", x, y),
         "FFTW": native.timer("fftw", "dct2", x, y),
         # The peers are spared the orthonormal scaling that ours applies.
         "ducc0": python_timer(lambda: ducc0.fft.dct(x, 2, axes=[1], out=y, nthreads=1)),
+        "ducc0, padded": python_timer(
+            lambda: ducc0.fft.dct(padded_x, 2, axes=[1], out=padded_y, nthreads=1)
+        ),
         "SciPy": python_timer(lambda: scipy.fft.dct(x)),
     }
     timers["ours"](1)
     exact = scipy.fft.dct(x.astype(np.longdouble), norm="ortho")
-    errors = [np.linalg.norm(rows - exact) / np.linalg.norm(exact) for rows in (y, scipy.fft.dct(x, norm="ortho"))]
+    errors = [
+        np.linalg.norm(rows - exact) / np.linalg.norm(exact)
+        for rows in (y, scipy.fft.dct(x, norm="ortho"))
+    ]
     result = race(timers)
     return {
         "N": size,
         "ns a row": f"{1e9 * result.median('ours') / len(x):.0f}",
-        **{peer: result.ratio(peer, "ours") for peer in ("FFTW", "ducc0", "SciPy")},
+        **{peer: result.ratio(peer, "ours") for peer in timers if peer != "ours"},
         "our error": f"{errors[0]:.1e}",
         "SciPy's": f"{errors[1]:.1e}",
     }
@@ -132,7 +140,8 @@ def main() -> None:
     threadpool_limits(1)
     blas = threadpool_info()[0]
     print(
-        f"{dtype}, one thread. Ours: {native.target}. ducc0 {ducc0.__version__}, SciPy {scipy.__version__}, "
+        f"{dtype}, one thread. Ours: {native.target}. "
+        f"ducc0 {ducc0.__version__}, SciPy {scipy.__version__}, "
         f"{blas['internal_api']} {blas['version']} ({blas.get('architecture')})."
     )
     print("A ratio is that column's time over our forward time: the median, and the quartiles.")

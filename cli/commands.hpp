@@ -9,6 +9,7 @@ void add_make(Command& program);
 void add_fit(Command& program);
 void add_apply(Command& program);
 void add_inspect(Command& program);
+void add_bench(Command& program);
 void add_reproduce(Command& program);
 void add_reproduce_transforms(Command& reproduce_command);
 

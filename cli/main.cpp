@@ -9,6 +9,7 @@ void add_subcommands(Command& program) {
   add_fit(program);
   add_apply(program);
   add_inspect(program);
+  add_bench(program);
   add_reproduce(program);
 }
 

@@ -27,8 +27,6 @@ set(HWY_ENABLE_EXAMPLES OFF)
 set(HWY_ENABLE_TESTS OFF)
 set(FMT_INSTALL ON)
 set(INSTALL_GTEST OFF)
-set(BENCHMARK_ENABLE_TESTING OFF)
-set(BENCHMARK_ENABLE_INSTALL OFF)
 
 find_package(Threads REQUIRED)
 find_package(Iconv REQUIRED)
@@ -49,9 +47,6 @@ if(ORTHONET_BUILD_CLI)
 endif()
 if(ORTHONET_BUILD_TESTS)
   orthonet_require(GTest 1.11 https://github.com/google/googletest.git v1.15.2)
-endif()
-if(ORTHONET_BUILD_BENCHMARKS)
-  orthonet_require(benchmark 1.6 https://github.com/google/benchmark.git v1.9.1)
 endif()
 
 # Eigen's own build adds many targets, and only its headers are wanted.

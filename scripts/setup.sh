@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the system packages that a job needs and this machine lacks, saying so first.
-# Usage: scripts/setup.sh [build] [test] [lint] [bench]
+# Usage: scripts/setup.sh [build] [test] [python] [lint] [bench]
 set -euo pipefail
 
 debian_packages() {
@@ -8,8 +8,9 @@ debian_packages() {
     build) echo g++ cmake ninja-build libhwy-dev libeigen3-dev libcli11-dev libfmt-dev \
       nlohmann-json3-dev libfast-float-dev zlib1g-dev ;;
     test) echo libgtest-dev libgmock-dev ;;
-    lint) echo clang-format-19 clang-tidy-19 python3-venv ;;
-    bench) echo libbenchmark-dev libfftw3-dev libopenblas-dev pkg-config python3-venv python3-dev ;;
+    lint) echo clang-format-19 clang-tidy-19 ccache ;;
+    python) echo python3-venv python3-dev ;;
+    bench) echo libfftw3-dev pkg-config ;;
     *) echo "setup: no group named '$1'" >&2 && return 1 ;;
   esac
 }
@@ -18,8 +19,9 @@ homebrew_packages() {
   case $1 in
     build) echo cmake ninja highway eigen cli11 fmt nlohmann-json fast_float ;;
     test) echo googletest ;;
-    lint) echo llvm@19 ;;
-    bench) echo google-benchmark fftw openblas pkgconf ;;
+    lint) echo llvm@19 ccache ;;
+    python) echo python ;;
+    bench) echo fftw pkgconf ;;
     *) echo "setup: no group named '$1'" >&2 && return 1 ;;
   esac
 }

@@ -19,6 +19,18 @@ add_subdirectory(transform)
 add_subdirectory(features)
 add_subdirectory(learn)
 add_subdirectory(io)
+
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+add_test(NAME Install.Copies COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+add_test(NAME Install.ServesAnotherProject
+         COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/installed installed
+                 --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_PREFIX_PATH=${prefix}
+                 -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS_RELEASE}
+                 --test-command learn_a_dct)
+set_tests_properties(Install.Copies PROPERTIES FIXTURES_SETUP installed)
+set_tests_properties(Install.ServesAnotherProject PROPERTIES FIXTURES_REQUIRED installed)
+
 if(ORTHONET_BUILD_CLI)
   add_subdirectory(cli)
+  add_test(NAME Demo.Runs COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:orthonet_cli> demo)
 endif()
