@@ -8,6 +8,9 @@ namespace orthonet::cli {
 void add_make(Command& program);
 void add_fit(Command& program);
 void add_apply(Command& program);
+void add_train(Command& program);
+void add_predict(Command& program);
+void add_evaluate(Command& program);
 void add_inspect(Command& program);
 void add_bench(Command& program);
 void add_reproduce(Command& program);

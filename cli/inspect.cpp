@@ -1,9 +1,12 @@
 #include <string>
 
 #include "commands.hpp"
+#include "core/checks.hpp"
+#include "io/model_file.hpp"
 #include "io/output_file.hpp"
 #include "io/tensor_file.hpp"
 #include "io/transform_file.hpp"
+#include "models.hpp"
 #include "orthonet/files.hpp"
 #include "orthonet/svg.hpp"
 #include "transforms.hpp"
@@ -37,6 +40,13 @@ void inspect_transform(const Transform& transform, const InspectOptions& options
 
 void run(const InspectOptions& options, Context& context) {
   const TensorFile file = TensorFile::load(options.path);
+  if (file.kind() == "model") {
+    if (!(options.svg + options.wiring + options.weights + options.dense).empty()) {
+      fail("{}: is a model; --svg, --wiring, --weights and --dense are for transforms",
+           options.path);
+    }
+    return context.print(describe(get_model(file)));
+  }
   file.require_kind("transform");
   inspect_transform(get_transform(file, ""), options, context);
 }

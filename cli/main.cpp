@@ -8,6 +8,9 @@ void add_subcommands(Command& program) {
   add_make(program);
   add_fit(program);
   add_apply(program);
+  add_train(program);
+  add_predict(program);
+  add_evaluate(program);
   add_inspect(program);
   add_bench(program);
   add_reproduce(program);

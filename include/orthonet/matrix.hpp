@@ -41,6 +41,10 @@ class MatrixView {
   MatrixView slice(std::size_t first, std::size_t count) const {
     return {data_ + first * stride_, count, cols_, stride_};
   }
+  /// `count` columns, starting at `first`.
+  MatrixView columns(std::size_t first, std::size_t count) const {
+    return {data_ + first, rows_, count, stride_};
+  }
 
  private:
   T* data_ = nullptr;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "orthonet/clusters.hpp"
 #include "orthonet/files.hpp"
 #include "orthonet/fit.hpp"
+#include "orthonet/head.hpp"
 #include "orthonet/matrix.hpp"
+#include "orthonet/model.hpp"
+#include "orthonet/model_files.hpp"
 #include "orthonet/moments.hpp"
 #include "orthonet/neuron.hpp"
 #include "orthonet/optimize.hpp"
@@ -11,6 +15,8 @@
 #include "orthonet/report.hpp"
 #include "orthonet/runtime.hpp"
 #include "orthonet/svg.hpp"
+#include "orthonet/table.hpp"
+#include "orthonet/train.hpp"
 #include "orthonet/training_plan.hpp"
 #include "orthonet/transform.hpp"
 #include "orthonet/wiring.hpp"

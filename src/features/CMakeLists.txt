@@ -1,1 +1,1 @@
-target_sources(orthonet PRIVATE measure.cpp moments.cpp)
+target_sources(orthonet PRIVATE calibration.cpp head.cpp measure.cpp moments.cpp)

@@ -3,8 +3,10 @@ target_sources(
   PRIVATE array_header.cpp
           binary_rows.cpp
           cells.cpp
+          column_reader.cpp
           csv_writer.cpp
           input_file.cpp
+          model_file.cpp
           output_file.cpp
           records.cpp
           row_reader.cpp

@@ -1,1 +1,1 @@
-target_sources(orthonet PRIVATE directions.cpp line_search.cpp minimize.cpp)
+target_sources(orthonet PRIVATE descent.cpp directions.cpp line_search.cpp minimize.cpp)

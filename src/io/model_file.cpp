@@ -1,0 +1,268 @@
+#include "io/model_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/checks.hpp"
+#include "io/transform_file.hpp"
+#include "model/state.hpp"
+#include "orthonet/model_files.hpp"
+
+namespace orthonet {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t kHistoryColumns = 7;
+constexpr std::size_t kMaxWidth = std::size_t{1} << 24;
+
+std::string layer_prefix(std::size_t index) {
+  return fmt::format("layers.{}.", index);
+}
+
+Json structure_of(const ModelState& model) {
+  Json columns = Json::array(), fields = Json::array(), layers = Json::array();
+  for (const ColumnCode& code : model.encoder.columns) {
+    Json& column =
+        columns.emplace_back(Json{{"name", code.name}, {"role", choice_name(code.role)}});
+    if (code.role == Role::category) column["levels"] = code.levels.names();
+    if (code.role == Role::date) column["date_order"] = static_cast<int>(code.date_order);
+    if (code.missing > 0) column["missing"] = code.missing;
+  }
+  for (const Field& field : model.encoder.fields) {
+    fields.push_back({field.column, static_cast<int>(field.part), field.centre, field.scale,
+                      field.channels, field.knots});
+  }
+  for (const Layer& layer : model.architecture.hidden()) {
+    layers.push_back({{"kind", choice_name(layer.wiring ? LayerKind::butterfly : LayerKind::dense)},
+                      {"width", layer.outputs},
+                      {"activation", choice_name(layer.activation)}});
+  }
+  const TargetCode& target = model.target;
+  return {{"task", choice_name(target.task)},
+          {"targets", target.names},
+          {"target_positions", target.positions},
+          {"target_means", target.means},
+          {"target_deviations", target.deviations},
+          {"classes", target.classes.names()},
+          {"scaling", choice_name(model.encoder.scaling)},
+          {"columns", std::move(columns)},
+          {"fields", std::move(fields)},
+          {"layers", std::move(layers)},
+          {"networks", model.networks.size()},
+          {"sharpness", model.calibration.sharpness},
+          {"knee", model.calibration.knee}};
+}
+
+TensorFile file_of(const ModelState& model) {
+  TensorFile file("model");
+  try {
+    file.put_text("model", structure_of(model).dump());
+  } catch (const Json::type_error&) {
+    fail("a model can be saved only if its names, categories and labels are UTF-8");
+  }
+  file.put_report("report", model.report);
+  for (std::size_t i = 0; i < model.architecture.layers.size(); ++i) {
+    const auto& wiring = model.architecture.layers[i].wiring;
+    if (wiring) put_wiring(file, layer_prefix(i), *wiring);
+  }
+  for (std::size_t n = 0; n < model.networks.size(); ++n) {
+    file.put<float>(fmt::format("networks.{}", n), model.networks[n].weights());
+  }
+  file.put_matrix("head.weights", model.head);
+  file.put<float>("head.intercept", model.intercept);
+  file.put<double>("features.variances", model.basis.variances);
+  if (!model.basis.mean.empty()) {
+    file.put<double>("features.mean", model.basis.mean);
+    file.put_matrix("features.directions", model.basis.directions);
+  }
+  std::vector<double> history;
+  for (const auto& [loss, validation_loss, validation_error, measure] : model.history) {
+    history.insert(history.end(), {loss, validation_loss, validation_error, measure.covariance,
+                                   measure.correlation, measure.effective_rank,
+                                   static_cast<double>(measure.dead)});
+  }
+  file.put<double>("history", history, {model.history.size(), kHistoryColumns});
+  return file;
+}
+
+// Reads a file's parts, and rejects the file at the first that does not fit.
+class ModelReader {
+ public:
+  explicit ModelReader(const TensorFile& file)
+      : file_(file), json_(Json::parse(file.text("model"))) {}
+
+  std::shared_ptr<ModelState> read() {
+    read_target();
+    read_columns();
+    read_fields();
+    read_networks();
+    read_head();
+    read_history();
+    model_->report = file_.report("report");
+    return model_;
+  }
+
+ private:
+  void require(bool holds, std::string_view part) const {
+    if (!holds) file_.reject(fmt::format("its {} do not fit the rest", part));
+  }
+
+  template <class Choice>
+  Choice choice(const Json& name) const {
+    try {
+      return parse_choice<Choice>(name.get<std::string>());
+    } catch (const std::invalid_argument& error) {
+      file_.reject(error.what());
+    }
+  }
+
+  template <class T>
+  std::vector<T> numbers(const std::string& name, std::size_t count) const {
+    std::vector<T> values = file_.get<T>(name);
+    require(
+        values.size() == count && std::ranges::all_of(values, [](T x) { return std::isfinite(x); }),
+        "numbers in '" + name + "'");
+    return values;
+  }
+
+  template <class T>
+  Matrix<T> matrix(const std::string& name, std::size_t rows, std::size_t cols) const {
+    return Matrix<T>(MatrixView<const T>(numbers<T>(name, rows * cols).data(), rows, cols));
+  }
+
+  void read_target() {
+    TargetCode& target = model_->target;
+    target.task = choice<Task>(json_.at("task"));
+    json_.at("targets").get_to(target.names);
+    json_.at("target_positions").get_to(target.positions);
+    json_.at("target_means").get_to(target.means);
+    json_.at("target_deviations").get_to(target.deviations);
+    target.classes = Levels(json_.at("classes").get<std::vector<std::string>>());
+    const bool classifies = target.task == Task::classification;
+    const std::size_t scales = classifies ? 0 : target.names.size();
+    require(target.num_outputs() > 0 && (!classifies || target.names.size() == 1) &&
+                target.positions.size() == target.names.size() && target.means.size() == scales &&
+                target.deviations.size() == scales,
+            "targets");
+  }
+
+  void read_columns() {
+    for (const Json& column : json_.at("columns")) {
+      const auto order = column.value("date_order", 0U);
+      require(order <= static_cast<unsigned>(DateOrder::month_first), "dates");
+      model_->encoder.columns.push_back(
+          {column.at("name").get<std::string>(), choice<Role>(column.at("role")),
+           Levels(column.value("levels", std::vector<std::string>())), DateOrder(order),
+           column.value("missing", std::size_t{0})});
+    }
+  }
+
+  void read_fields() {
+    Encoder& encoder = model_->encoder;
+    encoder.scaling = choice<Scaling>(json_.at("scaling"));
+    for (const Json& items : json_.at("fields")) {
+      const auto part = items.at(1).get<unsigned>();
+      require(part <= static_cast<unsigned>(Part::time_of_day), "fields");
+      Field field{items.at(0).get<std::size_t>(),
+                  Part(part),
+                  items.at(2).get<double>(),
+                  items.at(3).get<double>(),
+                  items.at(5).get<std::vector<double>>(),
+                  items.at(4).get<std::size_t>()};
+      require(field.column < encoder.columns.size(), "fields");
+      const ColumnCode& code = encoder.columns[field.column];
+      const bool has_knots = encoder.scaling == Scaling::per_column && code.role != Role::category;
+      require(
+          code.is_read() && field.knots.empty() != has_knots && field.scale > 0 &&
+              std::ranges::adjacent_find(field.knots, std::greater_equal()) == field.knots.end() &&
+              field.channels >= 1 && field.channels <= kMaxChannels,
+          "fields");
+      encoder.fields.push_back(std::move(field));
+    }
+  }
+
+  void read_networks() {
+    Architecture& architecture = model_->architecture;
+    architecture.embedding = Embedding(model_->encoder);
+    for (const Json& layer : json_.at("layers")) {
+      const auto width = layer.at("width").get<std::size_t>();
+      require(width >= 1 && width <= kMaxWidth, "layers");
+      std::optional<Wiring> wiring;
+      if (choice<LayerKind>(layer.at("kind")) == LayerKind::butterfly) {
+        wiring = get_wiring(file_, layer_prefix(architecture.layers.size()));
+        require(wiring->inputs.size() == architecture.width() && wiring->outputs.size() == width,
+                "wirings");
+      }
+      architecture.add_layer(width, choice<Activation>(layer.at("activation")), std::move(wiring));
+    }
+    const auto count = json_.at("networks").get<std::size_t>();
+    require(!architecture.layers.empty() && count > 0, "layers");
+    architecture.add_layer(model_->target.num_outputs(), Activation::identity);
+    for (std::size_t n = 0; n < count; ++n) {
+      const auto weights =
+          numbers<float>(fmt::format("networks.{}", n), architecture.num_weights());
+      model_->networks.emplace_back(architecture,
+                                    AlignedVector<float>(weights.begin(), weights.end()));
+    }
+  }
+
+  void read_head() {
+    const std::size_t features = model_->num_features();
+    const std::size_t outputs = model_->target.num_outputs();
+    model_->head = matrix<float>("head.weights", features, outputs);
+    model_->intercept = numbers<float>("head.intercept", outputs);
+    model_->calibration = {json_.at("sharpness").get<double>(), json_.at("knee").get<double>()};
+    require(model_->calibration.sharpness > 0 && model_->calibration.knee > 0, "probabilities");
+    FeatureBasis& basis = model_->basis;
+    basis.variances = file_.get<double>("features.variances");
+    if (!file_.has("features.mean")) return;
+    basis.mean = numbers<double>("features.mean", features);
+    basis.directions = matrix<double>("features.directions", basis.variances.size(), features);
+  }
+
+  void read_history() {
+    const Matrix<double> history = file_.get_matrix<double>("history");
+    require(history.cols() == kHistoryColumns, "epochs");
+    for (std::size_t r = 0; r < history.rows(); ++r) {
+      const std::span row = history.row(r);
+      require(row[6] >= 0 && row[6] <= kMaxWidth, "epochs");
+      model_->history.push_back(
+          {row[0], row[1], row[2], {row[3], row[4], row[5], static_cast<std::size_t>(row[6])}});
+    }
+  }
+
+  const TensorFile& file_;
+  Json json_;
+  std::shared_ptr<ModelState> model_ = std::make_shared<ModelState>();
+};
+
+}  // namespace
+
+Model get_model(const TensorFile& file) {
+  file.require_kind("model");
+  try {
+    return Model(ModelReader(file).read());
+  } catch (const Json::exception& error) {
+    file.reject(error.what());
+  }
+}
+
+void save(const Model& model, const std::string& path) {
+  file_of(model.state()).save(path);
+}
+
+Model load_model(const std::string& path) {
+  return get_model(TensorFile::load(path));
+}
+
+std::string serialize(const Model& model) {
+  return file_of(model.state()).serialize();
+}
+
+Model parse_model(std::string_view bytes) {
+  return get_model(TensorFile::parse(bytes, "the model's bytes"));
+}
+
+}  // namespace orthonet

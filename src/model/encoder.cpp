@@ -1,0 +1,149 @@
+#include "model/encoder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/arithmetic.hpp"
+#include "core/checks.hpp"
+#include "kernels/thread_pool.hpp"
+
+namespace orthonet {
+namespace {
+
+constexpr double kUnseen = -1;
+constexpr double kUnreadable = std::numeric_limits<double>::infinity();
+// A wild cell must not overflow the network's floats.
+constexpr double kLargest = 1e6;
+
+std::size_t find_column(const Inputs& inputs, const std::string& name) {
+  std::optional<std::size_t> found;
+  for (std::size_t c = 0; c < inputs.cols(); ++c) {
+    if (inputs.column(c)->name != name) continue;
+    if (found) fail("two columns are called '{}'", name);
+    found = c;
+  }
+  if (!found) fail("the model needs the column '{}', which is missing", name);
+  return *found;
+}
+
+double meaning_of(const std::string& level, const ColumnCode& code) {
+  if (code.role == Role::date) return parse_date(level, code.date_order).value_or(kUnreadable);
+  if (code.role == Role::number) return plain_number(level).value_or(kUnreadable);
+  const auto index = code.levels.find(level);
+  return index ? static_cast<double>(*index) : kUnseen;
+}
+
+// x / sqrt(1 + (x / 3)^2), from Holzmüller et al.: nearly x for ordinary values, and never past 3.
+double clip_smoothly(double x) {
+  return x / std::sqrt(1 + x * x / 9);
+}
+
+double place_among(const std::vector<double>& knots, double x) {
+  if (x <= knots.front()) return 0;
+  if (x >= knots.back()) return static_cast<double>(knots.size() - 1);
+  const auto below = std::ranges::upper_bound(knots, x) - 1;
+  return static_cast<double>(below - knots.begin()) + (x - below[0]) / (below[1] - below[0]);
+}
+
+}  // namespace
+
+std::size_t Encoder::num_places(const Field& field) const {
+  return field.knots.empty() ? columns[field.column].levels.size() : field.knots.size();
+}
+
+bool Encoder::has_names() const {
+  return !std::ranges::all_of(columns, [](const ColumnCode& code) {
+    return code.name.starts_with("column ") && plain_number(std::string_view(code.name).substr(7));
+  });
+}
+
+BoundEncoder::BoundEncoder(const Encoder& encoder, const Inputs& inputs)
+    : encoder_(encoder), inputs_(inputs), sources_(encoder.columns.size()) {
+  const bool is_table = inputs.cols() > 0 && inputs.column(0) != nullptr;
+  const bool same_width = inputs.cols() == sources_.size();
+  if (!is_table && !same_width) {
+    fail("the model takes {} columns, but the rows have {}", sources_.size(), inputs.cols());
+  }
+  const bool by_position =
+      !is_table ||
+      (same_width && !inputs.column(0)->name.starts_with("column ") && !encoder.has_names());
+  for (std::size_t c = 0; c < sources_.size(); ++c) {
+    const ColumnCode& code = encoder.columns[c];
+    if (!code.is_read()) continue;
+    const bool in_place = by_position || (c < inputs.cols() && inputs.column(c)->name == code.name);
+    sources_[c].index = in_place ? c : find_column(inputs, code.name);
+    const Column* column = inputs.column(sources_[c].index);
+    if (column == nullptr || column->type != Column::Type::text) continue;
+    for (const std::string& level : column->levels) {
+      sources_[c].meanings.push_back(meaning_of(level, code));
+    }
+  }
+}
+
+inline double BoundEncoder::read(const ColumnCode& code, const Source& source,
+                                 std::size_t row) const {
+  const double cell = inputs_(row, source.index);
+  if (std::isnan(cell)) return cell;
+  double value = cell;
+  if (!source.meanings.empty()) {
+    value = source.meanings[static_cast<std::size_t>(cell)];
+  } else if (code.role == Role::category) {
+    const auto index = code.levels.find(cell);
+    value = index ? static_cast<double>(*index) : kUnseen;
+  }
+  if (std::isinf(value)) [[unlikely]] {
+    fail("column '{}' holds '{}', which is not a {}", code.name,
+         spelling(inputs_.column(source.index), cell),
+         code.role == Role::date ? "date that can be read one way only, like 2024-01-31"
+                                 : fmt::format("finite number (row {})", row));
+  }
+  return value;
+}
+
+CellCounts BoundEncoder::encode(std::size_t first, MatrixView<float> encoded) const {
+  CellCounts counts;
+  for (std::size_t f = 0; f < encoder_.fields.size(); ++f) {
+    const Field& field = encoder_.fields[f];
+    const ColumnCode& code = encoder_.columns[field.column];
+    const Source& source = sources_[field.column];
+    const auto places = static_cast<double>(encoder_.num_places(field));
+    const auto scaled = [&](double x) {
+      return std::clamp((x - field.centre) * field.scale, -kLargest, kLargest);
+    };
+    for (std::size_t r = 0; r < encoded.rows(); ++r) {
+      const double cell = read(code, source, first + r);
+      const bool is_missing = std::isnan(cell);
+      counts.missing += is_missing && field.part == Part::whole;
+      if (encoder_.scaling == Scaling::shared) {
+        encoded(r, f) = is_missing ? 0 : static_cast<float>(scaled(cell));
+        continue;
+      }
+      double value = 0;
+      double place = places;
+      if (!is_missing && code.role == Role::category) {
+        counts.unseen += cell == kUnseen;
+        place = cell == kUnseen ? places + 1 : cell;
+      } else if (!is_missing) {
+        const double x = part_of(cell, field.part);
+        value = clip_smoothly(scaled(x));
+        place = place_among(field.knots, x);
+      }
+      encoded(r, 2 * f) = static_cast<float>(value);
+      encoded(r, 2 * f + 1) = static_cast<float>(place);
+    }
+  }
+  return counts;
+}
+
+Matrix<float> BoundEncoder::encode_all() const {
+  constexpr std::size_t kRows = 64;
+  Matrix<float> encoded(inputs_.rows(), encoder_.width());
+  parallel_for(divide_up(encoded.rows(), kRows), [&](std::size_t block) {
+    const std::size_t first = block * kRows;
+    encode(first, encoded.view().slice(first, std::min(kRows, encoded.rows() - first)));
+  });
+  return encoded;
+}
+
+}  // namespace orthonet

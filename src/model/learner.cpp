@@ -1,0 +1,280 @@
+#include "model/learner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/arithmetic.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/thread_pool.hpp"
+
+namespace orthonet {
+namespace {
+
+// A matrix's gradient is made and spent in blocks of this size, which never leave the cache.
+constexpr std::size_t kBlockRows = 96;
+constexpr std::size_t kBlockCols = 256;
+
+}  // namespace
+
+Totals& Totals::operator+=(const Totals& other) {
+  loss += other.loss;
+  error += other.error;
+  weight += other.weight;
+  return *this;
+}
+
+Learner::Learner(const Architecture& architecture, const Recipe& recipe, const Examples& examples,
+                 AlignedVector<float> weights, Descent descent, std::uint64_t seed)
+    : architecture_(architecture),
+      recipe_(recipe),
+      examples_(examples),
+      weights_(std::move(weights)),
+      descent_(std::move(descent)),
+      random_(seed),
+      lookup_(architecture.embedding.new_lookup()),
+      lookup_gradient_(lookup_),
+      measure_(recipe.orthogonality_weight > 0 ? recipe.batch_size : 0,
+               architecture.num_features()),
+      reward_gradient_(recipe.batch_size, architecture.num_features()) {
+  const auto add_signal = [&](std::size_t cols, std::size_t stride) {
+    const Matrix<float> blank(recipe.batch_size, stride);
+    signals_.push_back({blank, drops(signals_.size()) ? blank : Matrix<float>(), blank, cols});
+  };
+  add_signal(architecture.embedding.num_outputs(), architecture.embedding.stride());
+  std::size_t longest = architecture.embedding.num_weights();
+  for (const Layer& layer : architecture.layers) {
+    add_signal(layer.outputs, layer.outputs);
+    longest = std::max(longest, layer.wiring ? layer.end() - layer.first : layer.outputs);
+    std::optional<Rotation>& rotation = rotations_.emplace_back();
+    if (layer.wiring) {
+      rotation = {{*layer.wiring, Neuron::rotation}, {recipe.batch_size, layer.outputs}};
+    }
+  }
+  small_gradient_.resize(longest);
+  doubles_.resize(longest);
+  load_weights();
+}
+
+MatrixView<float> Learner::batch(Matrix<float>& storage, std::size_t signal) const {
+  return {storage.data(), rows_, signals_[signal].cols, storage.cols()};
+}
+
+MatrixView<float> Learner::training_input(std::size_t layer) {
+  return drops(layer) ? batch(signals_[layer].dropped, layer) : values(layer);
+}
+
+// Brings up to date what is derived from the weights.
+void Learner::load_weights() {
+  architecture_.embedding.fill_lookup(weights_, lookup_);
+  for (std::size_t i = 0; i < rotations_.size(); ++i) {
+    if (auto& rotation = rotations_[i]) {
+      const Layer& layer = architecture_.layers[i];
+      std::copy_n(&weights_[layer.first], layer.num_angles(), doubles_.begin());
+      rotation->plan.set_weights(std::span(doubles_).first(layer.num_angles()));
+    }
+  }
+}
+
+void Learner::forward(Rows rows, bool is_training) {
+  rows_ = rows.size();
+  const MatrixView<const float> encoded = examples_.encoded;
+  const std::size_t share = divide_up(16384, encoded.cols() + 1);
+  parallel_for(divide_up(rows_, share), [&](std::size_t task) {
+    const std::size_t end = std::min(rows_, (task + 1) * share);
+    for (std::size_t i = task * share; i < end; ++i) {
+      if (i + 4 < end) __builtin_prefetch(encoded.row(rows[i + 4]).data());
+      architecture_.embedding.forward(weights_, lookup_, encoded.row(rows[i]), &values(0)(i, 0));
+    }
+  });
+  for (std::size_t i = 0; i < architecture_.layers.size(); ++i) {
+    const Layer& layer = architecture_.layers[i];
+    const MatrixView<float> x = is_training ? training_input(i) : values(i);
+    if (is_training && drops(i)) {
+      signals_[i].dropout_seed = random_.bits();
+      drop_out(values(i), static_cast<float>(recipe_.dropout), signals_[i].dropout_seed, x);
+    }
+    if (auto& rotation = rotations_[i]) {
+      const MatrixView<float> rotated = batch(rotation->outputs, i + 1);
+      rotation->plan.forward(x, rotated);
+      scale_and_activate(rotated, &weights_[layer.first_gain], &weights_[layer.first_bias],
+                         layer.activation, values(i + 1));
+    } else {
+      layer.multiply_by(weights_, x, values(i + 1));
+    }
+  }
+}
+
+Totals Learner::squared_loss(Rows rows, float factor) {
+  const MatrixView<const float> outputs = values(signals_.size() - 1);
+  const MatrixView<float> pull = gradient(signals_.size() - 1);
+  const double share = 1 / static_cast<double>(outputs.cols());
+  Totals totals;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double weight = examples_.targets.weights[rows[i]];
+    for (std::size_t t = 0; t < outputs.cols(); ++t) {
+      const double miss = outputs(i, t) - examples_.targets.values(rows[i], t);
+      totals.error += weight * share * miss * miss;
+      pull(i, t) = static_cast<float>(factor * weight * share * miss);
+    }
+    totals.weight += weight;
+  }
+  totals.loss = totals.error / 2;
+  return totals;
+}
+
+Totals Learner::cross_entropy(Rows rows, float factor) {
+  const MatrixView<float> logits = values(signals_.size() - 1);
+  const MatrixView<float> pull = gradient(signals_.size() - 1);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const float top = std::ranges::max(logits.row(i));
+    for (std::size_t c = 0; c < logits.cols(); ++c) pull(i, c) = logits(i, c) -= top;
+  }
+  exponentiate({pull.data(), pull.rows() * pull.cols()});
+
+  const auto sure = static_cast<float>(1 - recipe_.label_smoothing);
+  const float doubt = (1 - sure) / static_cast<float>(logits.cols());
+  Totals totals;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double weight = examples_.targets.weights[rows[i]];
+    const std::uint32_t label = examples_.targets.labels[rows[i]];
+    float odds = 0, logit_sum = 0;
+    for (std::size_t c = 0; c < logits.cols(); ++c) {
+      odds += pull(i, c);
+      logit_sum += logits(i, c);
+    }
+    totals += {weight * (std::log(odds) - sure * logits(i, label) - doubt * logit_sum),
+               logits(i, label) < 0 ? weight : 0, weight};
+    const float scale = factor * static_cast<float>(weight);
+    for (float& x : pull.row(i)) x = x * (scale / odds) - scale * doubt;
+    pull(i, label) -= scale * sure;
+  }
+  return totals;
+}
+
+// Also leaves the gradient by the outputs.
+Totals Learner::loss(Rows rows) {
+  const auto factor = static_cast<float>((1 - recipe_.orthogonality_weight) /
+                                         static_cast<double>(recipe_.batch_size));
+  return examples_.targets.labels.empty() ? squared_loss(rows, factor)
+                                          : cross_entropy(rows, factor);
+}
+
+void Learner::update_matrix(const Layer& layer, MatrixView<const float> x,
+                            MatrixView<const float> pull) {
+  const std::size_t across = divide_up(layer.outputs, kBlockCols);
+  const std::size_t down = round_up(divide_up(layer.inputs, kBlockRows), 2);
+  if (down == 0) return;
+  const std::size_t height = round_up(divide_up(layer.inputs, down), 6);
+  parallel_for(divide_up(layer.inputs, height) * across, [&](std::size_t task) {
+    const std::size_t row = task / across * height;
+    const std::size_t col = task % across * kBlockCols;
+    alignas(64) float storage[kBlockRows * kBlockCols];
+    const MatrixView<float> block(storage, std::min(height, layer.inputs - row),
+                                  std::min(kBlockCols, layer.outputs - col));
+    multiply(transposed(x.columns(row, block.rows())), pull.columns(col, block.cols()), block);
+    const std::size_t run = across == 1 ? block.rows() : 1;  // Rows that lie end to end.
+    for (std::size_t r = 0; r < block.rows(); r += run) {
+      descent_.update(weights_, layer.first + (row + r) * layer.outputs + col,
+                      {&block(r, 0), run * block.cols()}, 1, recipe_.weight_decay);
+    }
+  });
+}
+
+void Learner::backward_dense(std::size_t index, const ProductOptions<float>& options) {
+  const Layer& layer = architecture_.layers[index];
+  const MatrixView<const float> pull = gradient(index + 1);
+  if (index > 0 || architecture_.embedding.num_weights() > 0) {
+    multiply(pull, transposed(layer.matrix(weights_)), gradient(index), options);
+  }
+  update_matrix(layer, training_input(index), pull);
+  sum_rows(pull, small_gradient_.data());
+  descent_.update(weights_, layer.first_bias, std::span(small_gradient_).first(layer.outputs), 1,
+                  0);
+}
+
+void Learner::backward_butterfly(std::size_t index, Rotation& rotation) {
+  const Layer& layer = architecture_.layers[index];
+  const MatrixView<float> pull = gradient(index + 1);
+  const std::span own = std::span(small_gradient_).first(layer.end() - layer.first);
+  scale_backward(batch(rotation.outputs, index + 1), &weights_[layer.first_gain], pull,
+                 &own[layer.num_angles()], &own[layer.first_bias - layer.first]);
+  const bool passes_on = index > 0 || architecture_.embedding.num_weights() > 0;
+  const std::span angles = std::span(doubles_).first(layer.num_angles());
+  rotation.plan.backward(training_input(index), pull,
+                         passes_on ? gradient(index) : MatrixView<float>(), angles);
+  std::ranges::transform(angles, own.begin(), [](double x) { return static_cast<float>(x); });
+  static const double ap = 1;
+  descent_.update(weights_, layer.first, own.first(angles.size()), ap, 0);
+  descent_.update(weights_, layer.first_gain, own.subspan(angles.size()), 1, 0);
+}
+
+void Learner::backward(Rows rows) {
+  const std::vector<Layer>& layers = architecture_.layers;
+  for (std::size_t i = layers.size(); i-- > 0;) {
+    const Activation activation = i == 0 ? Activation::identity : layers[i - 1].activation;
+    const bool is_rewarded = i + 1 == layers.size() && recipe_.orthogonality_weight > 0;
+    auto& rotation = rotations_[i];
+    const bool fuses_slope = !rotation && !is_rewarded;
+    if (rotation) {
+      backward_butterfly(i, *rotation);
+    } else if (fuses_slope && activation != Activation::identity) {
+      backward_dense(i, {.activation = activation, .slope_at = values(i)});
+    } else {
+      backward_dense(i, {});
+    }
+    if (drops(i)) {
+      drop_out(gradient(i), static_cast<float>(recipe_.dropout), signals_[i].dropout_seed,
+               gradient(i));
+    }
+    MatrixView<float> reward;
+    if (is_rewarded) {
+      reward = batch(reward_gradient_, i);
+      const double share = static_cast<double>(rows_) / static_cast<double>(recipe_.batch_size);
+      measure_.evaluate(values(i), recipe_.measure);
+      measure_.gradient(-recipe_.orthogonality_weight * share, reward);
+    }
+    if (!fuses_slope && i > 0) activation_backward(activation, values(i), reward, gradient(i));
+  }
+
+  const Embedding& embedding = architecture_.embedding;
+  if (embedding.num_weights() == 0) return;
+  const std::span own = std::span(small_gradient_).first(embedding.num_weights());
+  embedding.backward(examples_.encoded, rows, gradient(0), lookup_gradient_, own);
+  static const double gp = 1, tp = 1, td = 1, gd = 0;
+  descent_.update(weights_, 0, own.first(embedding.num_gains()), gp, gd * recipe_.weight_decay);
+  descent_.update(weights_, embedding.num_gains(), own.subspan(embedding.num_gains()), tp,
+                  td * recipe_.weight_decay);
+}
+
+Totals Learner::step(Rows rows, double rate) {
+  descent_.begin_step(rate, recipe_.momentum);
+  forward(rows, true);
+  const Totals totals = loss(rows);
+  // Weights that are no longer finite must not reach a plan; the caller reports the divergence.
+  if (!std::isfinite(totals.loss)) return totals;
+  backward(rows);
+  load_weights();
+  return totals;
+}
+
+Totals Learner::assess(Rows rows) {
+  Totals totals;
+  for (std::size_t first = 0; first < rows.size(); first += recipe_.batch_size) {
+    const Rows some = rows.subspan(first, std::min(recipe_.batch_size, rows.size() - first));
+    forward(some, false);
+    totals += loss(some);
+  }
+  return totals;
+}
+
+Matrix<float> Learner::features(Rows rows) {
+  Matrix<float> result(rows.size(), architecture_.num_features());
+  for (std::size_t first = 0; first < rows.size(); first += recipe_.batch_size) {
+    forward(rows.subspan(first, std::min(recipe_.batch_size, rows.size() - first)), false);
+    std::copy_n(values(signals_.size() - 2).data(), rows_ * result.cols(), &result(first, 0));
+  }
+  return result;
+}
+
+}  // namespace orthonet

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "model/encoder.hpp"
+#include "model/levels.hpp"
+
+namespace orthonet {
+
+/// Targets as a network learns them.
+struct Targets {
+  static constexpr std::uint32_t kUnseen = std::numeric_limits<std::uint32_t>::max();
+
+  std::vector<std::uint32_t> labels;  ///< Of a classification, for every row.
+  Matrix<double> values;              ///< Of a regression, standardised, for every row.
+  std::vector<RowIndex> rows;         ///< Those that have a target and a weight.
+  std::vector<double> weights;        ///< For every row; their mean over `rows` is 1.
+  std::vector<std::string> unseen;    ///< The labels that stand behind kUnseen.
+
+  /// What a least-squares head aims at: a row's values, or 1 for its class and 0 for the others.
+  void write(std::size_t row, std::span<double> aims) const;
+  /// Of one row: 1 for a wrong label, or the mean squared error.
+  double error(std::size_t row, std::span<const double> scores) const;
+  /// Turns a mean of `error` into the share of wrong labels, or the RMSE.
+  double summarise(double mean_error) const;
+};
+
+/// How a model's outputs relate to the users' targets.
+struct TargetCode {
+  Task task = Task::classification;
+  std::vector<std::string> names;
+  std::vector<std::size_t> positions;  ///< In the training file; see `Column::position`.
+  Levels classes;
+  std::vector<double> means;
+  std::vector<double> deviations;
+
+  static TargetCode fit(const Table& targets, const TrainOptions& options);
+
+  std::size_t num_outputs() const {
+    return task == Task::classification ? classes.size() : names.size();
+  }
+  /// Reads the weights from `options`. Throws if no row is left.
+  Targets encode(const Table& targets, std::size_t num_rows, const TrainOptions& options) const;
+  /// Throws if `targets` has labels that are not among the classes.
+  void require_known(const Targets& targets) const;
+};
+
+std::size_t index_of_largest(std::span<const double> scores);
+
+/// "'a', 'b', 'c' and 4 more".
+std::string list_briefly(const std::vector<std::string>& names);
+
+}  // namespace orthonet

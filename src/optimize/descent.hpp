@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "kernels/elementwise.hpp"
+#include "orthonet/descent.hpp"
+#include "orthonet/matrix.hpp"
+
+namespace orthonet {
+
+/// The share of the learning rate that step `step` of `steps` takes, counting from 0.
+double scheduled_share(Schedule schedule, std::size_t step, std::size_t steps);
+
+/// Stochastic descent on a flat vector. A step's gradient may arrive in pieces, from several
+/// threads, so that each piece is used while it is still in the cache.
+class Descent {
+ public:
+  Descent() = default;
+  Descent(Solver solver, std::size_t size);
+
+  bool fits(Solver solver, std::size_t size) const {
+    return solver == solver_ && size == means_.size();
+  }
+
+  /// `momentum` is SGD's; Adam has its own.
+  void begin_step(double rate, double momentum);
+  /// Moves the weights from `offset` on, at `pace` times the rate. Weight decay is decoupled: it
+  /// takes the share rate * `decay` of each weight.
+  void update(std::span<float> weights, std::size_t offset, std::span<const float> gradient,
+              double pace, double decay);
+
+ private:
+  Solver solver_ = Solver::adam;
+  AlignedVector<float> means_;
+  AlignedVector<float> squares_;
+  std::size_t steps_ = 0;
+  double rate_ = 0;
+  DescentStep step_;
+};
+
+}  // namespace orthonet
