@@ -7,6 +7,9 @@ namespace orthonet::cli {
 // Each declares one subcommand, and lives in the file of that name.
 void add_make(Command& program);
 void add_fit(Command& program);
+void add_factorize(Command& program);
+void add_diagonalize(Command& program);
+void add_decorrelate(Command& program);
 void add_apply(Command& program);
 void add_train(Command& program);
 void add_predict(Command& program);

@@ -7,6 +7,9 @@ namespace {
 void add_subcommands(Command& program) {
   add_make(program);
   add_fit(program);
+  add_factorize(program);
+  add_diagonalize(program);
+  add_decorrelate(program);
   add_apply(program);
   add_train(program);
   add_predict(program);

@@ -22,6 +22,15 @@ void add_model_output(Command& command, std::string& path) {
       .required();
 }
 
+void add_shape_option(Command& command, std::vector<std::size_t>& shape, const std::string& help) {
+  const auto parse = [&shape](const std::string& text) {
+    Size size;
+    parse_into(text, size);
+    shape = {size.rows.value_or(1), size.cols};
+  };
+  command.parsed_option("--shape", help, parse).value_name("ROWSxCOLS");
+}
+
 std::string listed(std::span<const std::string_view> names) {
   std::string text;
   for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "command.hpp"
 #include "orthonet/report.hpp"
@@ -26,6 +27,9 @@ void parse_into(const std::string& text, Size& size);
 
 /// The required -o of a model file.
 void add_model_output(Command& command, std::string& path);
+
+/// --shape ROWSxCOLS, as {rows, columns}.
+void add_shape_option(Command& command, std::vector<std::size_t>& shape, const std::string& help);
 
 /// "a, b, c", for the help.
 std::string listed(std::span<const std::string_view> names);

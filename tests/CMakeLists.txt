@@ -18,6 +18,7 @@ add_subdirectory(kernels)
 add_subdirectory(transform)
 add_subdirectory(features)
 add_subdirectory(learn)
+add_subdirectory(search)
 add_subdirectory(io)
 
 set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)

@@ -15,7 +15,8 @@
 namespace orthonet {
 
 struct FitOptions {
-  /// Left empty, the known wirings of the right size are tried and the best is kept.
+  /// Left empty, the catalogue is tried and then, if the training rows determine the matrix, the
+  /// search of `factorize`.
   std::optional<Wiring> wiring;
   /// Left empty, rotations are tried first, and freer neurons only if they fit much better.
   std::optional<Neuron> neuron;

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "orthonet/clusters.hpp"
+#include "orthonet/decorrelate.hpp"
+#include "orthonet/diagonalize.hpp"
+#include "orthonet/factorize.hpp"
 #include "orthonet/files.hpp"
 #include "orthonet/fit.hpp"
 #include "orthonet/head.hpp"

@@ -1,20 +1,29 @@
 #include "core/linear_algebra.hpp"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <type_traits>
 
 namespace orthonet {
 namespace {
 
 using Solver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>;
 
+// Read by columns, a matrix is its transpose, and our upper triangle the lower one that Eigen
+// wants.
+template <class T>
+auto by_columns(MatrixView<T> matrix) {
+  using Target = std::conditional_t<std::is_const_v<T>, const Eigen::MatrixXd, Eigen::MatrixXd>;
+  return Eigen::Map<Target, 0, Eigen::OuterStride<>>(
+      matrix.data(), static_cast<Eigen::Index>(matrix.cols()),
+      static_cast<Eigen::Index>(matrix.rows()), static_cast<Eigen::Index>(matrix.stride()));
+}
+
 Solver solve(MatrixView<const double> matrix, int options) {
-  // Read by columns, our upper triangle is the lower one that Eigen wants.
-  const auto size = static_cast<Eigen::Index>(matrix.rows());
-  const Eigen::MatrixXd columns = Eigen::Map<const Eigen::MatrixXd, 0, Eigen::OuterStride<>>(
-      matrix.data(), size, size, static_cast<Eigen::Index>(matrix.stride()));
+  const Eigen::MatrixXd columns = by_columns(matrix);
   Solver solver(columns, options);
   if (solver.info() != Eigen::Success || !solver.eigenvalues().allFinite()) {
     throw std::runtime_error("the eigenvalues of a matrix are not finite");
@@ -47,6 +56,16 @@ SymmetricEigen symmetric_eigen(MatrixView<const double> matrix) {
 std::vector<double> symmetric_eigenvalues(MatrixView<const double> matrix) {
   if (matrix.empty()) return {};
   return falling_values(solve(matrix, Eigen::EigenvaluesOnly));
+}
+
+bool solve_positive_definite(MatrixView<const double> matrix, MatrixView<double> rows) {
+  const Eigen::LLT<Eigen::MatrixXd> factors(by_columns(matrix));
+  if (factors.info() != Eigen::Success) return false;
+  // A pivot is what is left of a diagonal entry, and must stand clear of that entry's rounding.
+  const auto pivots = factors.matrixLLT().diagonal().array().square();
+  if ((pivots < 1e-12 * by_columns(matrix).diagonal().array()).any()) return false;
+  factors.solveInPlace(by_columns(rows));
+  return true;
 }
 
 }  // namespace orthonet

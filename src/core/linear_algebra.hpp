@@ -16,4 +16,8 @@ struct SymmetricEigen {
 SymmetricEigen symmetric_eigen(MatrixView<const double> matrix);
 std::vector<double> symmetric_eigenvalues(MatrixView<const double> matrix);
 
+/// Replaces each of `rows` by the x for which `matrix` x is that row, reading the upper triangle
+/// alone. False, with nothing changed, if the matrix is singular to within rounding.
+bool solve_positive_definite(MatrixView<const double> matrix, MatrixView<double> rows);
+
 }  // namespace orthonet

@@ -57,8 +57,8 @@ std::pair<Examples, Examples> split(MatrixView<const double> inputs,
 }
 
 Candidate search(Learner& learner, const Examples& training, const FitOptions& options) {
+  if (!options.wiring) return choose_wiring(learner, training, options);
   const Neuron neuron = options.neuron.value_or(Neuron::rotation);
-  if (!options.wiring) return choose_wiring(learner, training, neuron);
   const std::size_t outputs = training.targets.cols();
   if (outputs == options.wiring->outputs.size()) return learner.search(*options.wiring, neuron);
   return learner.search(Transform::untrained(*options.wiring).truncated(outputs).wiring(), neuron);

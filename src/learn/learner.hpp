@@ -40,6 +40,7 @@ class Learner {
   /// On the training rows read from targets to inputs, from the inverse of `forward`.
   Candidate finish_inverse(const Transform& forward, const Examples& reversed);
 
+  void cancel() { stopped_ = StopReason::cancelled; }
   bool cancelled() const { return stopped_ == StopReason::cancelled; }
   StopReason stopped() const { return stopped_; }
   std::size_t iterations() const { return iterations_; }

@@ -5,27 +5,76 @@
 #include <optional>
 #include <utility>
 
-namespace orthonet {
+#include "core/linear_algebra.hpp"
+#include "kernels/product.hpp"
+#include "learn/search/common.hpp"
+#include "orthonet/factorize.hpp"
+#include "transform/neuron_math.hpp"
 
-Candidate choose_wiring(Learner& learner, const Examples& training, Neuron neuron) {
+namespace orthonet {
+namespace {
+
+// The entry of the catalogue, of any shape, that is nearest as it stands.
+std::optional<Candidate> nearest_known(Learner& learner, std::size_t inputs, std::size_t outputs) {
+  std::optional<Candidate> best;
+  for (const search::KnownShape& entry : search::known_of_size(outputs <= inputs ? inputs : 0)) {
+    Candidate candidate = learner.score(entry.make().truncated(outputs));
+    if (!best || candidate.error < (1 - 1e-6) * best->error) best = std::move(candidate);
+    if (best->is_exact()) break;
+  }
+  return best;
+}
+
+// The network that `factorize` finds for the least-squares matrix, if the rows determine that.
+std::optional<Transform> factorize_estimate(const Examples& training, const FitOptions& options) {
+  const Matrix<double>& inputs = training.inputs;
+  if (inputs.rows() < inputs.cols()) return std::nullopt;
+  Matrix<double> gram(inputs.cols(), inputs.cols());
+  multiply(transposed(inputs), inputs, gram, {.upper_only = true});
+  Matrix<double> matrix = product(transposed(training.targets), inputs);
+  if (!solve_positive_definite(gram, matrix) || sum_of_squares(matrix.values()) == 0) {
+    return std::nullopt;
+  }
+  // The largest entry of the catalogue has this many butterflies.
+  const std::size_t size = std::max(matrix.rows(), matrix.cols());
+  return factorize(matrix, {.butterflies = size * std::bit_width(size - 1),
+                            .tolerance = options.poor_error,
+                            .seed = options.seed,
+                            .on_progress = options.on_progress});
+}
+
+// A network of tangents holds no rotation exactly, so it has to start afresh.
+Candidate with_neuron(Learner& learner, const Transform& rotations, Neuron neuron) {
+  if (neuron == Neuron::tangent) return learner.search(rotations.wiring(), neuron);
+  const std::vector<Block> blocks = blocks_of(Neuron::rotation, rotations.weights());
+  return learner.improve(
+      {rotations.wiring(), neuron, weights_of(neuron, blocks), rotations.gains()});
+}
+
+}  // namespace
+
+Candidate choose_wiring(Learner& learner, const Examples& training, const FitOptions& options) {
+  const Neuron neuron = options.neuron.value_or(Neuron::rotation);
   const std::size_t inputs = training.inputs.cols();
   const std::size_t outputs = training.targets.cols();
-  std::optional<Candidate> best;
-  const auto keep_better = [&](Candidate candidate) {
-    if (!best || candidate.error < best->error) best = std::move(candidate);
+  std::optional<Candidate> best = nearest_known(learner, inputs, outputs);
+  // Each search is more general than the last, and must do more than fit the noise.
+  const auto consider = [&](Candidate candidate) {
+    if (!best || candidate.error < 0.9 * best->error) best = std::move(candidate);
   };
 
-  if (std::has_single_bit(inputs) && inputs > 1 && outputs <= inputs) {
-    for (const std::string_view name : known_names()) {
-      keep_better(
-          learner.score(Transform::known(name, inputs / wires_per_point(name)).truncated(outputs)));
-    }
-  }
   if (best) {
-    const Transform nearest = best->transform;
-    best = neuron == Neuron::rotation ? learner.improve(nearest)
-                                      : learner.search(nearest.wiring(), neuron);
-    if (best->is_exact()) return *best;
+    best = with_neuron(learner, best->transform, neuron);
+    if (best->is_exact() || learner.cancelled()) return *best;
+  }
+  if (const std::optional<Transform> found = factorize_estimate(training, options)) {
+    const Report& report = found->report();
+    if (report.flag("cancelled")) learner.cancel();
+    // A network that is further off is no better a start than any other, and is a larger one.
+    if (report.number("error") < 0.5) {
+      consider(with_neuron(learner, *found, neuron));
+      if (report.flag("fast_form") && best->error < options.poor_error) return *best;
+    }
   }
   Wiring generic = Wiring::butterfly(std::max(inputs, outputs));
   generic.inputs.resize(inputs);

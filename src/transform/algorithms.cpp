@@ -40,6 +40,24 @@ Signals sine_from(Algorithm cosine, NetworkBuilder& network, const Signals& x, s
   return y;
 }
 
+// A network of trainable rotations, with signs as the gains of its outputs.
+Signals embed(const Transform& part, NetworkBuilder& network, const Signals& x, std::size_t first) {
+  Signals wires(x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) wires[part.wiring().inputs[i]] = x[i];
+  auto angle = part.weights().begin();
+  for (const Stage& stage : part.wiring().stages) {
+    for (const Butterfly& pair : stage.butterflies) {
+      network.rotate(first, wires[pair.first], wires[pair.second], *angle++);
+    }
+    ++first;
+  }
+  Signals y;
+  for (const Wire wire : part.wiring().outputs) y.push_back(wires[wire]);
+  for (std::size_t k = 0; k < part.gains().outputs.size(); ++k)
+    y[k].factor *= part.gains().outputs[k];
+  return y;
+}
+
 // The paper's two-stage recursion: additions on the way down, rotations on the way up. The DCT-IV
 // follows the same one, with its frequencies moved by a half.
 struct CosineRecursion {
@@ -47,11 +65,12 @@ struct CosineRecursion {
 
   NetworkBuilder& network;
   Kind kind;
-  std::size_t last_addition;  // A stage; the rotations that make 2^m outputs come m after it.
+  std::size_t last_addition;       // A stage; the rotations that make 2^m outputs come m after it.
+  const Transform* odd = nullptr;  // Where the recursion ends, unless that is at one point.
 
   Signals operator()(const Signals& x) const {
     const std::size_t size = x.size();
-    if (size == 1) return x;
+    if (size % 2 == 1) return odd == nullptr ? x : embed(*odd, network, x, last_addition + 1);
     // Equation (3).
     auto [a, b] = decimate(x);
     for (std::size_t n = 0; n < size / 2; ++n) {
@@ -66,7 +85,8 @@ struct CosineRecursion {
   // Equation (2).
   Signals join_dct2(const Signals& a, const Signals& b) const {
     const std::size_t half = a.size();
-    const std::size_t stage = last_addition + levels(half);
+    const std::size_t odd_stages = odd == nullptr ? 0 : odd->wiring().stages.size() + 1;
+    const std::size_t stage = last_addition + odd_stages + levels(half);
     Signals y(2 * half);
     y[0] = a[0];
     y[half] = b[0];
@@ -115,6 +135,11 @@ void average_and_difference(NetworkBuilder& network, std::size_t stage, Signal& 
 
 Signals dct2(NetworkBuilder& network, const Signals& x, std::size_t first) {
   return cosine(CosineRecursion::Kind::dct2, network, x, first);
+}
+
+Signals dct2_from_odd(NetworkBuilder& network, const Signals& x, const Transform& odd) {
+  const std::size_t last_addition = network.depth() + levels(x.size()) - 1;
+  return CosineRecursion{network, CosineRecursion::Kind::dct2, last_addition, &odd}(x);
 }
 
 Signals fct2(NetworkBuilder& network, const Signals& x, std::size_t first) {

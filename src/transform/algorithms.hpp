@@ -11,6 +11,9 @@ namespace orthonet::algorithms {
 using Algorithm = Signals (*)(NetworkBuilder& network, const Signals& x, std::size_t first);
 
 Signals dct2(NetworkBuilder& network, const Signals& x, std::size_t first);
+/// The DCT-II of any number of points, from that of its largest odd factor: `odd` has trainable
+/// rotations alone, and signs as the gains of its outputs.
+Signals dct2_from_odd(NetworkBuilder& network, const Signals& x, const Transform& odd);
 Signals dct4(NetworkBuilder& network, const Signals& x, std::size_t first);
 Signals dst2(NetworkBuilder& network, const Signals& x, std::size_t first);
 Signals dst4(NetworkBuilder& network, const Signals& x, std::size_t first);

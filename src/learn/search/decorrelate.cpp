@@ -1,0 +1,347 @@
+#include "orthonet/decorrelate.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <string>
+#include <utility>
+
+#include "core/arithmetic.hpp"
+#include "core/checks.hpp"
+#include "core/linear_algebra.hpp"
+#include "learn/search/common.hpp"
+#include "learn/search/cosine_basis.hpp"
+#include "learn/search/jacobi.hpp"
+#include "orthonet/diagonalize.hpp"
+#include "orthonet/orthogonality.hpp"
+
+namespace orthonet {
+namespace {
+
+using namespace search;
+
+// Fewer rows than this say too little to choose by.
+constexpr double kLeastHeldOut = 16;
+// Above this size the exact eigenvalues take far longer than the search.
+constexpr std::size_t kLargestPca = 2048;
+
+// A covariance scaled to a mean variance of 1. Constant rows give zeros.
+Matrix<double> unit_covariance(const Moments& moments) {
+  Matrix<double> matrix = scaled_to_unit(moments.scatter()).first;
+  double mean = 0;
+  for (std::size_t i = 0; i < matrix.rows(); ++i) mean += matrix(i, i);
+  mean /= static_cast<double>(matrix.rows());
+  if (!std::isfinite(mean)) fail("decorrelate: the variances overflow; scale the rows down");
+  if (mean > 0) {
+    for (double& value : matrix.values()) value /= mean;
+  }
+  return matrix;
+}
+
+Matrix<double> with_floor(Matrix<double> covariance, double floor) {
+  for (std::size_t i = 0; i < covariance.rows(); ++i) covariance(i, i) += floor;
+  return covariance;
+}
+
+struct Start {
+  std::string name;
+  RotationNetwork network;
+};
+
+struct Candidate {
+  std::string name;
+  Transform transform;
+  std::optional<RotationNetwork> learned;  // Empty for a textbook transform.
+  double gain = 0;                         // In dB: on the training rows, then on unseen ones.
+};
+
+class Search {
+ public:
+  Search(const Moments& training, const Moments* held_out, const DecorrelateOptions& options)
+      : options_(options),
+        size_(training.size()),
+        heights_(likely_heights(size_, options.shape)),
+        floor_(
+            std::max(options.noise_floor, 1e-12)),  // Rounding must not make a variance negative.
+        budget_{.stages = options.stages.value_or(2 * std::bit_width(size_ - 1))},
+        iterations_(affordable_iterations(options.max_iterations, size_,
+                                          std::min(budget_.stages, size_) * size_ / 2)),
+        monitor_(options.on_progress),
+        training_rows_(training.count()),
+        training_(unit_covariance(training)) {
+    if (held_out == nullptr) {
+      all_ = training_;
+      return;
+    }
+    Moments merged = training;
+    merged.merge(*held_out);
+    all_ = unit_covariance(merged);
+    held_out_ = unit_covariance(*held_out);
+    held_out_rows_ = held_out->count();
+  }
+
+  Transform run() {
+    choose_dct();
+    Candidate best = choose(candidates());
+    if (best.learned && held_out_rows_ > 0) {
+      tune(*best.learned, task_on(with_floor(all_, floor_)), iterations_ / 2);
+      best.transform = best.learned->transform();
+    }
+    return finish(best);
+  }
+
+ private:
+  double coding_gain(std::span<const double> variances) const {
+    double sum = 0;
+    double sum_of_logs = 0;
+    for (const double variance : variances) {
+      sum += std::max(variance, 0.0) + floor_;
+      sum_of_logs += std::log10(std::max(variance, 0.0) + floor_);
+    }
+    const auto count = static_cast<double>(variances.size());
+    return 10 * (std::log10(sum / count) - sum_of_logs / count);
+  }
+
+  Candidate judge(std::string name, const Transform& transform) const {
+    return {
+        std::move(name), transform, {}, coding_gain(transformed_diagonal(transform, training_))};
+  }
+
+  // Single precision halves the time, and errs by about 1e-7 of the largest variance.
+  JacobiTask task_on(const Matrix<double>& covariance) {
+    return {covariance, Criterion::coding_gain, size_ > 256 && floor_ >= 1e-4, monitor_};
+  }
+
+  // The DCT to compare with is that of the signal or of the picture, whichever is better.
+  void choose_dct() {
+    for (const std::size_t height : heights_) {
+      Matrix<double> covariance = turned_by_dct(all_, height);
+      if (dct_.empty() || coding_gain(diagonal_of(covariance)) > coding_gain(diagonal_of(dct_))) {
+        dct_ = std::move(covariance);
+        dct_height_ = height;
+      }
+    }
+    if (held_out_rows_ > 0) {
+      held_out_dct_gain_ = coding_gain(diagonal_of(turned_by_dct(held_out_, dct_height_)));
+    }
+  }
+
+  // The DCT, if it is in the catalogue and within the budget; then the best other entry, if that is
+  // better.
+  std::vector<Candidate> known_candidates() {
+    std::vector<Candidate> known;
+    std::optional<Candidate> other;
+    for (const std::size_t height : heights_) {
+      for (const KnownShape& entry : known_of_shape(height, size_ / height)) {
+        const bool is_dct = entry.name == "dct2" && height == dct_height_;
+        if (!is_dct && !monitor_.proceed({"trying the catalogue"})) continue;
+        Candidate candidate = judge(entry.label(), entry.make());
+        if (!budget_.allows(candidate.transform.wiring())) continue;
+        if (is_dct) {
+          dct_name_ = candidate.name;
+          known.push_back(std::move(candidate));
+        } else if (!other || candidate.gain > other->gain) {
+          other = std::move(candidate);
+        }
+      }
+    }
+    if (other && (known.empty() || other->gain > known[0].gain)) known.push_back(std::move(*other));
+    return known;
+  }
+
+  // Where to grow from. A size outside the catalogue may still have an exact DCT, for `known`.
+  std::vector<Start> choose_starts(std::vector<Candidate>& known) {
+    std::vector<Start> starts{{"greedy", RotationNetwork(size_)}};
+    if (!known.empty()) {
+      starts.push_back({known.back().name + ", tuned", RotationNetwork(known.back().transform)});
+    }
+    if (std::has_single_bit(size_)) return starts;
+    const KnownShape shape{"dct2", dct_height_, size_ / dct_height_};
+    if (dct_stages(shape.height, shape.width) <= budget_.stages) {
+      dct_name_ = shape.label();
+      starts.push_back({dct_name_ + ", tuned", exact_dct(shape.height, shape.width)});
+      known.push_back(judge(dct_name_, starts.back().network.transform()));
+      return starts;
+    }
+    RotationNetwork pieces = piecewise_dct(shape.height, shape.width);
+    if (pieces.stages().size() <= budget_.stages) {
+      starts.push_back({"piecewise dct2, tuned", std::move(pieces)});
+    }
+    return starts;
+  }
+
+  std::vector<Candidate> candidates() {
+    std::vector<Candidate> all = known_candidates();
+    const std::vector<Start> starts = choose_starts(all);
+    const Matrix<double> covariance = with_floor(training_, floor_);
+    const JacobiTask task = task_on(covariance);
+
+    // Growing alone is quick, and shows which starts are too far behind for tuning to save.
+    constexpr double kHopelessDb = 1;
+    std::vector<double> gains;
+    for (Start start : starts) {
+      std::vector<double> variances = grow(start.network, task, budget_);
+      for (double& variance : variances) variance -= floor_;
+      gains.push_back(coding_gain(variances));
+    }
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      if (gains[i] < std::ranges::max(gains) - kHopelessDb) continue;
+      RotationNetwork network = starts[i].network;
+      develop(network, task, budget_, iterations_);
+      tune(network, task, iterations_);
+      all.push_back(judge(starts[i].name, network.transform()));
+      all.back().learned = std::move(network);
+    }
+    return all;
+  }
+
+  double unseen_gain(const Candidate& candidate) const {
+    if (held_out_rows_ > 0) {
+      return coding_gain(transformed_diagonal(candidate.transform, held_out_));
+    }
+    if (!candidate.learned) return candidate.gain;
+    // Akaike's estimate: an angle fitted to noise gains 1 / rows here, and loses as much elsewhere.
+    // Choosing its pair from N makes that about log N times more.
+    const auto size = static_cast<double>(size_);
+    const auto angles = static_cast<double>(candidate.learned->num_rotations());
+    const double optimism = 2 * angles * std::max(std::log(size), 1.0) / training_rows_;
+    return candidate.gain - 10 / std::numbers::ln10 * optimism / size;
+  }
+
+  // Data drift, and a small lead over the DCT on one stretch of a signal is lost on the next.
+  Candidate choose(std::vector<Candidate> all) const {
+    for (Candidate& candidate : all) candidate.gain = unseen_gain(candidate);
+    return std::move(*std::ranges::max_element(all, {}, [&](const Candidate& candidate) {
+      const double head_start = std::clamp(0.02 * candidate.gain, 0.0, 0.2);
+      return candidate.gain + (candidate.name == dct_name_ ? head_start : 0);
+    }));
+  }
+
+  std::size_t energy_outputs() const { return options_.keep.value_or(divide_up(size_, 8)); }
+
+  void describe(Report& report, const std::string& prefix, std::vector<double> variances,
+                double measure, std::size_t operations) const {
+    std::ranges::sort(variances, std::greater{});
+    const std::span kept = std::span(variances).first(energy_outputs());
+    const double total = std::reduce(variances.begin(), variances.end());
+    report.set(prefix + "coding_gain_db", coding_gain(variances))
+        .set(prefix + "measure", measure)
+        .set(prefix + "energy_kept", total > 0 ? std::reduce(kept.begin(), kept.end()) / total : 1)
+        .set(prefix + "operations", operations);
+  }
+
+  std::string verdict(const Candidate& best, const Report& report) const {
+    if (best.name == dct_name_) {
+      return "Nothing that was learned is clearly better than the DCT, so this is the DCT.";
+    }
+    const bool unseen = held_out_rows_ > 0;
+    const double lead =
+        best.gain - (unseen ? held_out_dct_gain_ : report.number("dct_coding_gain_db"));
+    std::string text = fmt::format("{} the coding gain is {:.2f} dB {} the DCT's.",
+                                   unseen ? "On the rows set aside" : "Allowing for overfitting,",
+                                   std::abs(lead), lead < 0 ? "below" : "above");
+    if (lead < 0 && dct_name_.empty()) {
+      text += fmt::format(" Allow {} stages to get the DCT of this size.",
+                          dct_stages(dct_height_, size_ / dct_height_));
+    }
+    return text;
+  }
+
+  Transform finish(const Candidate& best) const {
+    const Matrix<double> covariance = turned(best.transform, all_);
+    std::vector<std::size_t> order = ascending_order(diagonal_of(covariance));
+    std::ranges::reverse(order);
+    order.resize(options_.keep.value_or(size_));
+    const Transform result = with_outputs(best.transform, order, best.name);
+
+    Report report;
+    report.set("wiring", best.name)
+        .set("rows", static_cast<std::size_t>(training_rows_ + held_out_rows_))
+        .set("stages", result.wiring().stages.size())
+        .set("butterflies", result.wiring().num_butterflies())
+        .set("energy_outputs", energy_outputs());
+    describe(report, "", diagonal_of(covariance),
+             orthogonality_of_covariance(covariance).covariance, count_operations(result));
+    describe(report, "dct_", diagonal_of(dct_), orthogonality_of_covariance(dct_).covariance,
+             count_operations(dct_butterflies(dct_height_, size_ / dct_height_), size_));
+    if (size_ <= kLargestPca && !monitor_.cancelled()) {
+      const std::vector<double> eigenvalues = symmetric_eigenvalues(all_);
+      describe(report, "pca_", eigenvalues, eigenvalues[0] > 0 ? 1 : 0, size_ * order.size());
+    }
+    if (held_out_rows_ > 0) {
+      report.set("held_out_rows", static_cast<std::size_t>(held_out_rows_))
+          .set("held_out_coding_gain_db", best.gain)
+          .set("held_out_dct_coding_gain_db", held_out_dct_gain_);
+    }
+    report.set("cancelled", monitor_.cancelled()).set("verdict", verdict(best, report));
+    return result.with_report(std::move(report));
+  }
+
+  const DecorrelateOptions& options_;
+  std::size_t size_;
+  std::vector<std::size_t> heights_;
+  double floor_;
+  Budget budget_;
+  std::size_t iterations_;
+  Monitor monitor_;
+
+  double training_rows_;
+  double held_out_rows_ = 0;
+  Matrix<double> training_;
+  Matrix<double> held_out_;
+  Matrix<double> all_;
+
+  Matrix<double> dct_;  // The covariance of the DCT's outputs.
+  std::size_t dct_height_ = 1;
+  double held_out_dct_gain_ = 0;
+  std::string dct_name_;  // Empty unless the DCT is a candidate.
+};
+
+void require_options(std::size_t size, const DecorrelateOptions& options) {
+  if (size == 0) fail("decorrelate: the rows have no columns");
+  if (!(options.noise_floor >= 0 && options.noise_floor <= 1)) {
+    fail("decorrelate: the noise floor is {}, but must be from 0 to 1", options.noise_floor);
+  }
+  require_keep(options.keep, size);
+  likely_heights(size, options.shape);
+}
+
+template <class T>
+Transform decorrelate_rows(MatrixView<const T> rows, const DecorrelateOptions& options) {
+  require_options(rows.cols(), options);
+  SplitMoments moments(rows.cols(), options.seed);
+  moments.update(rows);
+  return decorrelate(moments, options);
+}
+
+}  // namespace
+
+Transform decorrelate(const Moments& moments, const DecorrelateOptions& options) {
+  require_options(moments.size(), options);
+  if (moments.count() <= 1) {
+    fail("decorrelate: a covariance takes at least 2 rows, not {}", moments.count());
+  }
+  return Search(moments, nullptr, options).run();
+}
+
+Transform decorrelate(const SplitMoments& moments, const DecorrelateOptions& options) {
+  if (moments.held_out().count() < kLeastHeldOut) {
+    Moments all = moments.training();
+    all.merge(moments.held_out());
+    return decorrelate(all, options);
+  }
+  require_options(moments.training().size(), options);
+  return Search(moments.training(), &moments.held_out(), options).run();
+}
+
+Transform decorrelate(MatrixView<const float> rows, const DecorrelateOptions& options) {
+  return decorrelate_rows(rows, options);
+}
+
+Transform decorrelate(MatrixView<const double> rows, const DecorrelateOptions& options) {
+  return decorrelate_rows(rows, options);
+}
+
+}  // namespace orthonet
