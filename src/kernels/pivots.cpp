@@ -7,7 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "kernels/dense_inl.hpp"
+#include "kernels/dense-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace orthonet::HWY_NAMESPACE {
