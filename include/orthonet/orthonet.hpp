@@ -3,6 +3,7 @@
 #include "orthonet/clusters.hpp"
 #include "orthonet/decorrelate.hpp"
 #include "orthonet/diagonalize.hpp"
+#include "orthonet/export.hpp"
 #include "orthonet/factorize.hpp"
 #include "orthonet/files.hpp"
 #include "orthonet/fit.hpp"
