@@ -35,12 +35,13 @@ class Transform {
   static Transform untrained(Wiring wiring, Neuron neuron = Neuron::rotation);
   /// One of `known_names()`, all orthonormal, or the paper's unnormalised "fct2" or "mfct2", with
   /// its exact weights. `size` is a power of two. "dft" takes `size` complex numbers, as 2 * size
-  /// real and imaginary parts in turn.
+  /// real and imaginary parts in turn, and its report says "complex".
   static Transform known(std::string_view name, std::size_t size);
   /// The same along both axes of a rows x cols image that is stored row after row.
   static Transform known(std::string_view name, std::size_t rows, std::size_t cols);
-  /// A seeded random rotation. It spreads a vector over the outputs as a dense one would.
-  static Transform random(std::size_t size, std::uint64_t seed);
+  /// A seeded random rotation on `Wiring::butterfly(size, depth)`. With `depth` 0 it has three
+  /// times the usual stages, and spreads a vector over the outputs as a dense one would.
+  static Transform random(std::size_t size, std::uint64_t seed, std::size_t depth = 0);
 
   const Wiring& wiring() const;
   Neuron neuron() const;
@@ -62,6 +63,10 @@ class Transform {
   void apply(MatrixView<const double> x, MatrixView<double> y) const;
   Matrix<float> operator()(MatrixView<const float> x) const;
   Matrix<double> operator()(MatrixView<const double> x) const;
+
+  /// y = M x: the same for each column, without a transposed copy. It suits eight columns or more.
+  void apply_to_columns(MatrixView<const float> x, MatrixView<float> y) const;
+  void apply_to_columns(MatrixView<const double> x, MatrixView<double> y) const;
 
   /// The inverse, made on first use and kept. An orthogonal transform with fewer outputs than
   /// wires takes the missing ones as zeros. Throws std::domain_error, naming the block or gain, if

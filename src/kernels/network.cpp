@@ -54,6 +54,12 @@ class Tile {
     drain<kLayout>(routing_.output, tile_, program_.output_scales.data(), y, rows_);
   }
 
+  HWY_INLINE void forward_columns(Slices<T> y) {
+    fill_columns(routing_.input, x_, rows_, tile_);
+    for (const Group& group : program_.groups) forward_group(group);
+    drain_columns(routing_.output, tile_, program_.output_scales.data(), y, rows_);
+  }
+
   // `x_gradient` is null if it is not wanted.
   HWY_INLINE void backward(Slices<const T> y_gradient, Slices<T> x_gradient, T* sums) {
     y_gradient_ = y_gradient;
@@ -185,6 +191,16 @@ void forward_tiles(const Program<T>& program, MatrixView<const T> x, MatrixView<
   }
 }
 
+template <class T>
+void forward_columns(const Program<T>& program, MatrixView<const T> x, MatrixView<T> y, T* tile,
+                     std::size_t slices) {
+  for (std::size_t column = 0; column < x.cols(); column += slices * kLanes<T>) {
+    const std::size_t count = std::min(slices * kLanes<T>, x.cols() - column);
+    Tile<T, Layout::across>(program, program.forward, tile, {&x(0, column), x.stride()}, count)
+        .forward_columns({&y(0, column), y.stride()});
+  }
+}
+
 template <class T, Layout kLayout>
 void add_to_totals(const T* sums, std::size_t num_sums, double* totals) {
   if constexpr (kLayout == Layout::along) {
@@ -231,7 +247,8 @@ void backward(const Program<T>& program, const BackwardRows<T>& rows, T* tile, s
 }
 
 template <class T>
-constexpr NetworkKernels<T> kKernels{kLanes<T>, kGroupBits, forward<T>, backward<T>};
+constexpr NetworkKernels<T> kKernels{kLanes<T>, kGroupBits, forward<T>, forward_columns<T>,
+                                     backward<T>};
 
 }  // namespace
 

@@ -254,6 +254,51 @@ HWY_INLINE void drain(const Port& port, Slices<T> tile, const T* scales, Slices<
   }
 }
 
+/// Columns are read in long strides, which the processor does not follow by itself.
+inline constexpr std::size_t kWiresAhead = 8;
+
+/// Fills the across layout from `count` columns of `wires`, which lie as it wants them.
+template <class T>
+HWY_INLINE void fill_columns(const Port& port, Slices<const T> wires, std::size_t count,
+                             Slices<T> tile) {
+  const Tag<T> d;
+  const std::size_t whole = count / kLanes<T>;
+  const std::size_t rest = count % kLanes<T>;
+  for (std::size_t s = 0; s * kLanes<T> < count; ++s) {
+    for (const std::uint32_t blank : port.blanks) hn::Store(hn::Zero(d), d, tile[s] + blank);
+  }
+  for (const std::uint32_t address : port.addresses) {
+    __builtin_prefetch(wires[kWiresAhead]);
+    for (std::size_t s = 0; s < whole; ++s) {
+      hn::Store(hn::LoadU(d, wires.data + s * kLanes<T>), d, tile[s] + address);
+    }
+    if (rest != 0) {
+      hn::Store(hn::Zero(d), d, tile[whole] + address);
+      std::copy_n(wires.data + whole * kLanes<T>, rest, tile[whole] + address);
+    }
+    wires.data = wires[1];
+  }
+}
+
+template <class T>
+HWY_INLINE void drain_columns(const Port& port, Slices<T> tile, const T* scales, Slices<T> wires,
+                              std::size_t count) {
+  const Tag<T> d;
+  const std::size_t whole = count / kLanes<T>;
+  for (const std::uint32_t address : port.addresses) {
+    const T scale = *scales++;
+    __builtin_prefetch(wires[kWiresAhead]);
+    for (std::size_t s = 0; s < whole; ++s) {
+      const Vector<T> values = hn::Mul(hn::Load(d, tile[s] + address), hn::Set(d, scale));
+      hn::StoreU(values, d, wires.data + s * kLanes<T>);
+    }
+    for (std::size_t c = whole * kLanes<T>; c < count; ++c) {
+      wires.data[c] = scale * tile[whole][address + c % kLanes<T>];
+    }
+    wires.data = wires[1];
+  }
+}
+
 }  // namespace orthonet::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

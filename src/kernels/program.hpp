@@ -122,6 +122,9 @@ struct NetworkKernels {
   /// `y` may be `x` itself, but may not overlap it otherwise.
   void (*forward)(const Program<T>& program, MatrixView<const T> x, MatrixView<T> y, T* tile,
                   std::size_t slices);
+  /// The same with a wire in each row of `x` and `y`, for a program of the across layout.
+  void (*forward_columns)(const Program<T>& program, MatrixView<const T> x, MatrixView<T> y,
+                          T* tile, std::size_t slices);
 
   /// Adds the products of each step that trains, in order, to `totals`; across, a vector gives one
   /// total. `sums` is aligned scratch for `num_sums` vectors.

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -22,7 +23,11 @@ namespace {
 // So a worker waits this long for the next job before it sleeps.
 constexpr std::chrono::microseconds kSpinTime{200};
 
-std::size_t available_processors() {
+std::size_t default_threads() {
+  // Job schedulers and joblib share out a machine through this variable.
+  const char* allowance = std::getenv("OMP_NUM_THREADS");
+  const long count = allowance != nullptr ? std::strtol(allowance, nullptr, 10) : 0;
+  if (count > 0) return count;
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
@@ -136,6 +141,7 @@ Pool& pool() {
 }
 
 std::atomic<std::size_t> requested_threads = 0;
+thread_local std::size_t scoped_threads = 0;
 
 }  // namespace
 
@@ -144,9 +150,15 @@ void set_num_threads(std::size_t count) {
 }
 
 std::size_t num_threads() {
-  static const std::size_t processors = available_processors();
-  const std::size_t requested = requested_threads;
-  return requested == 0 ? processors : requested;
+  static const std::size_t usual = default_threads();
+  const std::size_t requested = scoped_threads != 0 ? scoped_threads : requested_threads.load();
+  return requested == 0 ? usual : requested;
+}
+
+ScopedThreads::ScopedThreads(std::size_t count) : previous_(std::exchange(scoped_threads, count)) {}
+
+ScopedThreads::~ScopedThreads() {
+  scoped_threads = previous_;
 }
 
 void detail::run_tasks(std::size_t count, TaskFunction function, const void* context) {

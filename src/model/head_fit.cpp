@@ -240,8 +240,6 @@ void fit_head(const Examples& examples, const Folds& held_out, const TrainOption
   const std::size_t best = index_of_largest(merits);
   // Networks that agree multiply the variance along a direction by their number.
   double ridge = options.ridge.value_or(ridges[best] * static_cast<double>(model.networks.size()));
-  if (model.networks.size() > 1)
-    ridge = std::max(ridge, 0 * model.num_features() / targets.rows.size());
 
   if (validates) {
     report_validation(targets, trial.rows, trial.scores[best],

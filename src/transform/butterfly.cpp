@@ -58,8 +58,9 @@ Wiring Wiring::butterfly(std::size_t size, std::size_t depth) {
   return wiring;
 }
 
-Transform Transform::random(std::size_t size, std::uint64_t seed) {
-  Wiring wiring = Wiring::butterfly(size, kRandomPasses * num_bits(size) + extra_stages(size));
+Transform Transform::random(std::size_t size, std::uint64_t seed, std::size_t depth) {
+  if (depth == 0) depth = kRandomPasses * num_bits(size) + extra_stages(size);
+  Wiring wiring = Wiring::butterfly(size, depth);
   wiring.name = "random";
   Random random(seed);
   std::vector<double> angles;

@@ -92,6 +92,7 @@ Transform Transform::known(std::string_view name, std::size_t rows, std::size_t 
   transform_lines(entry, network, grid, cols, width, cols * width);
   if (rows > 1) transform_lines(entry, network, grid, rows, cols * width, width);
   const Transform transform = std::move(network).finish(grid);
+  if (width == 2) return transform.with_report(Report().set("complex", true));
   return entry.transposed ? transform.transposed() : transform;
 }
 

@@ -41,14 +41,17 @@ bool clash(MatrixView<const T> read, MatrixView<T> written) {
 }
 
 // More slices share each load of a coefficient or a sum, and fewer keep the tile in a nearer
-// cache. Going forward across, coefficients are single numbers and hardly worth sharing.
+// cache. Going forward across, coefficients are single numbers and hardly worth sharing, but
+// columns come a few cache lines at a time.
 template <class T>
-std::size_t slices_per_tile(const kernels::Program<T>& program, Pass pass) {
+std::size_t slices_per_tile(const kernels::Program<T>& program, Pass pass, Samples samples) {
   constexpr std::size_t kInFirstCache = 8 << 10;
   constexpr std::size_t kInSecondCache = 512 << 10;
   const kernels::Routing& routing = pass == Pass::forward ? program.forward : program.backward;
   const std::size_t bytes = std::max(routing.slice_size, program.output_scales.size()) * sizeof(T);
-  const std::size_t sharing = pass == Pass::backward ? 16 : program.layout == Layout::along ? 8 : 1;
+  std::size_t sharing = samples == Samples::columns ? 4 : 1;
+  if (program.layout == Layout::along) sharing = 8;
+  if (pass == Pass::backward) sharing = 16;
   return std::max(
       {std::size_t{1}, std::min(sharing, kInSecondCache / bytes), kInFirstCache / bytes});
 }
@@ -56,11 +59,11 @@ std::size_t slices_per_tile(const kernels::Program<T>& program, Pass pass) {
 template <class T>
 struct Tiling {
   Tiling(const kernels::NetworkKernels<T>& kernels, const kernels::Program<T>& program,
-         std::size_t num_rows, Pass pass, std::size_t wanted_tasks)
-      : rows(num_rows) {
+         std::size_t num_rows, Pass pass, std::size_t wanted_tasks, Samples kind = Samples::rows)
+      : rows(num_rows), samples(kind) {
     const std::size_t slice_rows = program.layout == Layout::across ? kernels.lanes : 1;
     const std::size_t task_slices = divide_up(divide_up(rows, slice_rows), wanted_tasks);
-    slices = std::min(slices_per_tile(program, pass), task_slices);
+    slices = std::min(slices_per_tile(program, pass, samples), task_slices);
     task_rows = round_up(task_slices, slices) * slice_rows;
     tasks = divide_up(rows, task_rows);
   }
@@ -68,10 +71,13 @@ struct Tiling {
   template <class View>
   View part(View all, std::size_t task) const {
     const std::size_t first = task * task_rows;
-    return all.empty() ? all : all.slice(first, std::min(task_rows, rows - first));
+    const std::size_t count = std::min(task_rows, rows - first);
+    if (all.empty()) return all;
+    return samples == Samples::rows ? all.slice(first, count) : all.columns(first, count);
   }
 
   std::size_t rows;
+  Samples samples;
   std::size_t slices;
   std::size_t task_rows;
   std::size_t tasks;
@@ -98,17 +104,19 @@ void require_shape(MatrixView<const T> rows, std::size_t num_rows, std::size_t n
 
 template <Real T>
 void run_forward(const kernels::NetworkKernels<T>& kernels, const kernels::Program<T>& program,
-                 MatrixView<const T> x, MatrixView<T> y, double cost) {
-  if (x.rows() == 0) return;
-  if (clash(x, y)) return run_forward<T>(kernels, program, Matrix<T>(x), y, cost);
+                 MatrixView<const T> x, MatrixView<T> y, double cost, Samples samples) {
+  if (x.empty()) return;
+  if (clash(x, y)) return run_forward<T>(kernels, program, Matrix<T>(x), y, cost, samples);
   // A long job is cut finer, so that a thread which the system holds up delays little.
   const std::size_t threads = num_threads();
   const std::size_t rounds = threads == 1 ? 1 : worthwhile_tasks(cost / 64, 8);
-  const Tiling<T> tiling(kernels, program, x.rows(), Pass::forward,
-                         worthwhile_tasks(cost, threads * rounds));
+  const bool by_rows = samples == Samples::rows;
+  const Tiling<T> tiling(kernels, program, by_rows ? x.rows() : x.cols(), Pass::forward,
+                         worthwhile_tasks(cost, threads * rounds), samples);
+  const auto forward = by_rows ? kernels.forward : kernels.forward_columns;
   parallel_for(tiling.tasks, [&](std::size_t task) {
-    kernels.forward(program, tiling.part(x, task), tiling.part(y, task),
-                    scratch<T>(tiling.slices * program.forward.slice_size), tiling.slices);
+    forward(program, tiling.part(x, task), tiling.part(y, task),
+            scratch<T>(tiling.slices * program.forward.slice_size), tiling.slices);
   });
 }
 
@@ -154,7 +162,7 @@ std::span<const double> run_backward(const kernels::NetworkKernels<T>& kernels,
 #define ORTHONET_INSTANTIATE(T)                                                                 \
   template void require_shape(MatrixView<const T>, std::size_t, std::size_t, std::string_view); \
   template void run_forward(const kernels::NetworkKernels<T>&, const kernels::Program<T>&,      \
-                            MatrixView<const T>, MatrixView<T>, double);                        \
+                            MatrixView<const T>, MatrixView<T>, double, Samples);               \
   template std::span<const double> run_backward(                                                \
       const kernels::NetworkKernels<T>&, const kernels::Program<T>&, kernels::BackwardRows<T>,  \
       double, std::vector<double>&);

@@ -11,6 +11,9 @@
 // `cost` is the estimate of the whole call, in cycles.
 namespace orthonet {
 
+/// What is transformed. Columns need a program of the across layout.
+enum class Samples { rows, columns };
+
 /// Throws unless `rows` has that shape.
 template <Real T>
 void require_shape(MatrixView<const T> rows, std::size_t num_rows, std::size_t num_cols,
@@ -19,7 +22,8 @@ void require_shape(MatrixView<const T> rows, std::size_t num_rows, std::size_t n
 /// `x` and `y` may overlap in any way.
 template <Real T>
 void run_forward(const kernels::NetworkKernels<T>& kernels, const kernels::Program<T>& program,
-                 MatrixView<const T> x, MatrixView<T> y, double cost);
+                 MatrixView<const T> x, MatrixView<T> y, double cost,
+                 Samples samples = Samples::rows);
 
 /// Returns the totals of the sums, which it keeps in `storage`.
 template <Real T>

@@ -21,8 +21,11 @@ class Plan {
   /// In the layout that suits the batch, unless one is given.
   void apply(const Transform& transform, MatrixView<const T> x, MatrixView<T> y,
              std::optional<kernels::Layout> layout = {}) const;
+  void apply_to_columns(const Transform& transform, MatrixView<const T> x, MatrixView<T> y) const;
 
  private:
+  const kernels::Program<T>& program(const Transform& transform, kernels::Layout layout) const;
+
   const kernels::NetworkKernels<T>& kernels_;
   LayoutChoice choice_;
   std::array<Lazy<kernels::Program<T>>, 2> programs_;

@@ -26,9 +26,8 @@ void require_gains(std::span<const double> gains, std::size_t count, std::string
 }
 
 template <class T>
-void apply_with(const Lazy<Plan<T>>& plan, const Transform& transform, MatrixView<const T> x,
-                MatrixView<T> y) {
-  plan.get([&] { return Plan<T>(transform); }).apply(transform, x, y);
+const Plan<T>& plan_of(const Transform& transform, const Lazy<Plan<T>>& plan) {
+  return plan.get([&] { return Plan<T>(transform); });
 }
 
 template <class T>
@@ -91,11 +90,19 @@ Transform Transform::with_report(Report report) const {
 }
 
 void Transform::apply(MatrixView<const float> x, MatrixView<float> y) const {
-  apply_with(state_->float_plan, *this, x, y);
+  plan_of(*this, state_->float_plan).apply(*this, x, y);
 }
 
 void Transform::apply(MatrixView<const double> x, MatrixView<double> y) const {
-  apply_with(state_->double_plan, *this, x, y);
+  plan_of(*this, state_->double_plan).apply(*this, x, y);
+}
+
+void Transform::apply_to_columns(MatrixView<const float> x, MatrixView<float> y) const {
+  plan_of(*this, state_->float_plan).apply_to_columns(*this, x, y);
+}
+
+void Transform::apply_to_columns(MatrixView<const double> x, MatrixView<double> y) const {
+  plan_of(*this, state_->double_plan).apply_to_columns(*this, x, y);
 }
 
 Matrix<float> Transform::operator()(MatrixView<const float> x) const {
