@@ -15,10 +15,36 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t kHistoryColumns = 7;
-constexpr std::size_t kMaxWidth = std::size_t{1} << 24;
+constexpr std::size_t kMaxStoredWidth = std::size_t{1} << 24;
 
 std::string layer_prefix(std::size_t index) {
   return fmt::format("layers.{}.", index);
+}
+
+// A run of a network's flat weights, which is stored as one tensor.
+struct WeightRun {
+  std::string name;
+  std::size_t first;
+  TensorFile::Shape shape;
+
+  std::size_t size() const { return shape.size() == 1 ? shape[0] : shape[0] * shape[1]; }
+};
+
+std::vector<WeightRun> weight_runs(const Architecture& architecture, std::size_t network) {
+  const std::string owner = fmt::format("networks.{}.", network);
+  std::vector<WeightRun> runs{{owner + "embedding", 0, {architecture.embedding.num_weights()}}};
+  for (std::size_t i = 0; i < architecture.layers.size(); ++i) {
+    const Layer& layer = architecture.layers[i];
+    const std::string prefix = owner + layer_prefix(i);
+    if (layer.wiring) {
+      runs.push_back({prefix + "angles", layer.first, {layer.num_angles()}});
+      runs.push_back({prefix + "gains", layer.first_gain, {layer.outputs}});
+    } else {
+      runs.push_back({prefix + "weights", layer.first, {layer.inputs, layer.outputs}});
+    }
+    runs.push_back({prefix + "bias", layer.first_bias, {layer.outputs}});
+  }
+  return runs;
 }
 
 Json structure_of(const ModelState& model) {
@@ -27,12 +53,16 @@ Json structure_of(const ModelState& model) {
     Json& column =
         columns.emplace_back(Json{{"name", code.name}, {"role", choice_name(code.role)}});
     if (code.role == Role::category) column["levels"] = code.levels.names();
-    if (code.role == Role::date) column["date_order"] = static_cast<int>(code.date_order);
+    if (code.role == Role::date) column["date_order"] = choice_name(code.date_order);
     if (code.missing > 0) column["missing"] = code.missing;
   }
   for (const Field& field : model.encoder.fields) {
-    fields.push_back({field.column, static_cast<int>(field.part), field.centre, field.scale,
-                      field.channels, field.knots});
+    fields.push_back({{"column", field.column},
+                      {"part", choice_name(field.part)},
+                      {"centre", field.centre},
+                      {"scale", field.scale},
+                      {"knots", field.knots},
+                      {"channels", field.channels}});
   }
   for (const Layer& layer : model.architecture.hidden()) {
     layers.push_back({{"kind", choice_name(layer.wiring ? LayerKind::butterfly : LayerKind::dense)},
@@ -68,7 +98,10 @@ TensorFile file_of(const ModelState& model) {
     if (wiring) put_wiring(file, layer_prefix(i), *wiring);
   }
   for (std::size_t n = 0; n < model.networks.size(); ++n) {
-    file.put<float>(fmt::format("networks.{}", n), model.networks[n].weights());
+    const std::span weights(model.networks[n].weights());
+    for (const WeightRun& run : weight_runs(model.architecture, n)) {
+      file.put<float>(run.name, weights.subspan(run.first, run.size()), run.shape);
+    }
   }
   file.put_matrix("head.weights", model.head);
   file.put<float>("head.intercept", model.intercept);
@@ -150,27 +183,24 @@ class ModelReader {
 
   void read_columns() {
     for (const Json& column : json_.at("columns")) {
-      const auto order = column.value("date_order", 0U);
-      require(order <= static_cast<unsigned>(DateOrder::month_first), "dates");
-      model_->encoder.columns.push_back(
-          {column.at("name").get<std::string>(), choice<Role>(column.at("role")),
-           Levels(column.value("levels", std::vector<std::string>())), DateOrder(order),
-           column.value("missing", std::size_t{0})});
+      model_->encoder.columns.push_back({column.at("name").get<std::string>(),
+                                         choice<Role>(column.at("role")),
+                                         Levels(column.value("levels", std::vector<std::string>())),
+                                         choice<DateOrder>(column.value("date_order", "unknown")),
+                                         column.value("missing", std::size_t{0})});
     }
   }
 
   void read_fields() {
     Encoder& encoder = model_->encoder;
     encoder.scaling = choice<Scaling>(json_.at("scaling"));
-    for (const Json& items : json_.at("fields")) {
-      const auto part = items.at(1).get<unsigned>();
-      require(part <= static_cast<unsigned>(Part::time_of_day), "fields");
-      Field field{items.at(0).get<std::size_t>(),
-                  Part(part),
-                  items.at(2).get<double>(),
-                  items.at(3).get<double>(),
-                  items.at(5).get<std::vector<double>>(),
-                  items.at(4).get<std::size_t>()};
+    for (const Json& item : json_.at("fields")) {
+      Field field{.column = item.at("column").get<std::size_t>(),
+                  .part = choice<Part>(item.at("part")),
+                  .centre = item.at("centre").get<double>(),
+                  .scale = item.at("scale").get<double>(),
+                  .knots = item.at("knots").get<std::vector<double>>(),
+                  .channels = item.at("channels").get<std::size_t>()};
       require(field.column < encoder.columns.size(), "fields");
       const ColumnCode& code = encoder.columns[field.column];
       const bool has_knots = encoder.scaling == Scaling::per_column && code.role != Role::category;
@@ -188,7 +218,7 @@ class ModelReader {
     architecture.embedding = Embedding(model_->encoder);
     for (const Json& layer : json_.at("layers")) {
       const auto width = layer.at("width").get<std::size_t>();
-      require(width >= 1 && width <= kMaxWidth, "layers");
+      require(width >= 1 && width <= kMaxStoredWidth, "layers");
       std::optional<Wiring> wiring;
       if (choice<LayerKind>(layer.at("kind")) == LayerKind::butterfly) {
         wiring = get_wiring(file_, layer_prefix(architecture.layers.size()));
@@ -201,10 +231,13 @@ class ModelReader {
     require(!architecture.layers.empty() && count > 0, "layers");
     architecture.add_layer(model_->target.num_outputs(), Activation::identity);
     for (std::size_t n = 0; n < count; ++n) {
-      const auto weights =
-          numbers<float>(fmt::format("networks.{}", n), architecture.num_weights());
-      model_->networks.emplace_back(architecture,
-                                    AlignedVector<float>(weights.begin(), weights.end()));
+      AlignedVector<float> weights;
+      for (const WeightRun& run : weight_runs(architecture, n)) {
+        const std::vector<float> values = numbers<float>(run.name, run.size());
+        weights.resize(run.first);
+        weights.insert(weights.end(), values.begin(), values.end());
+      }
+      model_->networks.emplace_back(architecture, std::move(weights));
     }
   }
 
@@ -227,7 +260,7 @@ class ModelReader {
     require(history.cols() == kHistoryColumns, "epochs");
     for (std::size_t r = 0; r < history.rows(); ++r) {
       const std::span row = history.row(r);
-      require(row[6] >= 0 && row[6] <= kMaxWidth, "epochs");
+      require(row[6] >= 0 && row[6] <= kMaxStoredWidth, "epochs");
       model_->history.push_back(
           {row[0], row[1], row[2], {row[3], row[4], row[5], static_cast<std::size_t>(row[6])}});
     }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/checks.hpp"
+#include "model/dates.hpp"
 #include "orthonet/train.hpp"
 
 namespace orthonet {
@@ -13,9 +14,11 @@ using Names = std::vector<std::string_view>;
 // In the order of each enumeration.
 // clang-format off
 Names names_of(Activation)  { return {"identity", "relu", "elu", "tanh", "logistic"}; }
+Names names_of(DateOrder)   { return {"unknown", "day_first", "month_first"}; }
 Names names_of(HeadKind)    { return {"projection", "trained", "featurewise"}; }
 Names names_of(LayerKind)   { return {"dense", "butterfly"}; }
 Names names_of(MeasureForm) { return {"covariance", "correlation"}; }
+Names names_of(Part)        { return {"whole", "day_of_year", "day_of_week", "time_of_day"}; }
 Names names_of(Scaling)     { return {"per_column", "shared"}; }
 Names names_of(Schedule)    { return {"constant", "linear", "cosine"}; }
 Names names_of(Solver)      { return {"adam", "sgd"}; }
@@ -50,9 +53,11 @@ Choice parse_choice(std::string_view name) {
   template Choice parse_choice(std::string_view)
 
 ORTHONET_CHOICE(Activation);
+ORTHONET_CHOICE(DateOrder);
 ORTHONET_CHOICE(HeadKind);
 ORTHONET_CHOICE(LayerKind);
 ORTHONET_CHOICE(MeasureForm);
+ORTHONET_CHOICE(Part);
 ORTHONET_CHOICE(Role);
 ORTHONET_CHOICE(Scaling);
 ORTHONET_CHOICE(Schedule);
