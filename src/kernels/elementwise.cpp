@@ -102,15 +102,7 @@ void exponentiate(std::span<float> x) {
   }
 }
 
-// Only AVX-512's estimate is worth having, and its 14 bits are ample for the length of a step.
-HWY_INLINE Floats over_root(Floats top, Floats square) {
-#if HWY_TARGET == HWY_AVX3
-  return top * hn::ApproximateReciprocalSqrt(square);
-#else
-  return top / hn::Sqrt(square);
-#endif
-}
-
+// The estimate of a root has 8 bits or more, which is ample for the length of a step.
 void adam_step(DescentStep step, std::span<const float> gradient, float* means, float* squares,
                float* weights) {
   const auto all = [](float value) HWY_ATTR { return hn::Set(kFloats, value); };
@@ -119,7 +111,8 @@ void adam_step(DescentStep step, std::span<const float> gradient, float* means, 
     const auto g = load(&gradient[i], n);
     const auto mean = hn::MulAdd(all(step.mean_memory), load(means + i, n) - g, g);
     const auto square = hn::MulAdd(all(step.square_memory), load(squares + i, n) - g * g, g * g);
-    const auto move = over_root(mean, square + all(step.epsilon * step.epsilon));
+    const auto move =
+        mean * hn::ApproximateReciprocalSqrt(square + all(step.epsilon * step.epsilon));
     store(flushed(mean), means + i, n);
     store(flushed(square), squares + i, n);
     store(hn::NegMulAdd(all(step.rate), move, all(step.kept) * load(weights + i, n)), weights + i,

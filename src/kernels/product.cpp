@@ -26,6 +26,8 @@ constexpr std::size_t kTileRows = 6;
 constexpr std::size_t kTileVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 template <class T>
 constexpr std::size_t kPanelWidth = kTileVectors * kLanes<T>;
+// A lone row needs this many sums under way to hide the latency of each.
+constexpr std::size_t kRowVectors = 8;
 constexpr std::size_t kPanelDepth = 256;
 // The rows of a that pass each panel: they stay in the second-level cache.
 constexpr std::size_t kBlockRows = 64 * kTileRows;
@@ -114,10 +116,10 @@ HWY_NOINLINE void write_tile(const Job<T>& job, const Pass<T>& pass, const T* su
                              Range cols) {
   const ProductOptions<T> options = job.options;
   for (std::size_t r = 0; r < rows.count; ++r) {
-    for (std::size_t j = 0; j < cols.count; j += kLanes<T>) {
+    for (std::size_t j = 0; j < cols.count; j += kLanes<T>, sums += kLanes<T>) {
       const std::size_t left = cols.count - j;
       T* target = &job.c(rows.first + r, cols.first + j);
-      auto value = hn::Load(Tag<T>(), sums + r * kPanelWidth<T> + j);
+      auto value = hn::Load(Tag<T>(), sums);
       if (pass.adds) value += load(target, left);
       if (pass.finishes) {
         if (options.bias != nullptr) value += load(options.bias + cols.first + j, left);
@@ -129,6 +131,35 @@ HWY_NOINLINE void write_tile(const Job<T>& job, const Pass<T>& pass, const T* su
         }
       }
       store(value, target, left);
+    }
+  }
+}
+
+// The short way, for a tile of whole vectors and no activation but ReLU.
+template <std::size_t Vectors, std::size_t Count, class T>
+HWY_INLINE void write_whole_tile(const Job<T>& job, const Pass<T>& pass, Vector<T> (&sums)[Count],
+                                 std::size_t row, std::size_t col) {
+  const Tag<T> d;
+  const MatrixView<T> c = job.c;
+  const MatrixView<const T> slope_at = job.options.slope_at;
+  const bool adds = pass.adds;
+  const T* bias = pass.finishes ? job.options.bias : nullptr;
+  const bool rectifies = pass.finishes && job.options.activation == Activation::relu;
+  const bool has_slope = !slope_at.empty();
+#pragma GCC unroll 6
+  for (std::size_t r = 0; r < Count / Vectors; ++r) {
+#pragma GCC unroll 8
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      const std::size_t j = col + v * kLanes<T>;
+      auto value = sums[r * Vectors + v];
+      if (adds) value += hn::LoadU(d, &c(row + r, j));
+      if (bias != nullptr) value += hn::LoadU(d, bias + j);
+      if (rectifies) {
+        value = has_slope
+                    ? times_slope<T>(Activation::relu, hn::LoadU(d, &slope_at(row + r, j)), value)
+                    : activate<T>(Activation::relu, value);
+      }
+      hn::StoreU(value, d, &c(row + r, j));
     }
   }
 }
@@ -145,27 +176,26 @@ HWY_NOINLINE void multiply_tile(const Job<T>& job, const Pass<T>& pass, std::siz
   const T* b = pass.panel;
   for (std::size_t k = pass.depth; k > 0; --k, a += pass.a_depth_step, b += pass.panel_step) {
     Vector<T> right[Vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) right[v] = hn::LoadU(d, b + v * kLanes<T>);
 #pragma GCC unroll 6
     for (std::size_t r = 0; r < Rows; ++r) {
       const auto left = hn::Set(d, a[r * pass.a_row_step]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (std::size_t v = 0; v < Vectors; ++v) {
         sums[r * Vectors + v] = hn::MulAdd(left, right[v], sums[r * Vectors + v]);
       }
     }
   }
 
-  const bool plain = !pass.adds && !pass.finishes && cols.count == Vectors * kLanes<T>;
-  HWY_ALIGN T spilled[Rows * kPanelWidth<T>];
-  T* target = plain ? &job.c(row, cols.first) : spilled;
-  const std::size_t step = plain ? job.c.stride() : kPanelWidth<T>;
-#pragma GCC unroll 24
-  for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-    hn::StoreU(sums[i], d, target + i / Vectors * step + i % Vectors * kLanes<T>);
+  const bool is_simple = !pass.finishes || job.options.activation <= Activation::relu;
+  if (is_simple && cols.count == Vectors * kLanes<T>) {
+    return write_whole_tile<Vectors>(job, pass, sums, row, cols.first);
   }
-  if (!plain) write_tile(job, pass, spilled, {row, Rows}, cols);
+  HWY_ALIGN T spilled[Rows * Vectors * kLanes<T>];
+#pragma GCC unroll 24
+  for (std::size_t i = 0; i < Rows * Vectors; ++i) hn::Store(sums[i], d, spilled + i * kLanes<T>);
+  write_tile(job, pass, spilled, {row, Rows}, cols);
 }
 
 template <std::size_t Vectors, class T>
@@ -204,7 +234,17 @@ void multiply_block(const Job<T>& job, Range rows, Range cols) {
                  .adds = p > 0 || options.accumulate,
                  .finishes = p + 1 == passes && has_finish};
     pass.a = a.data() + depth.first * pass.a_depth_step;
-    for (std::size_t j = 0; j < cols.count; j += kPanelWidth<T>) {
+    const auto read_in_place = [&](std::size_t col) {
+      pass.panel = b.data() + depth.first * b.stride() + col;
+      pass.panel_step = b.stride();
+    };
+    std::size_t j = 0;
+    constexpr std::size_t kRowWidth = kRowVectors * kLanes<T>;
+    for (; rows.count == 1 && !job.b.is_transposed && j + kRowWidth <= cols.count; j += kRowWidth) {
+      read_in_place(cols.first + j);
+      multiply_tile<1, kRowVectors>(job, pass, rows.first, {cols.first + j, kRowWidth});
+    }
+    for (; j < cols.count; j += kPanelWidth<T>) {
       const Range strip{cols.first + j, std::min(kPanelWidth<T>, cols.count - j)};
       pass.panel = panel;
       pass.panel_step = kPanelWidth<T>;
@@ -213,8 +253,7 @@ void multiply_block(const Job<T>& job, Range rows, Range cols) {
       } else if (rows.count > kTileRows || strip.count % kLanes<T> != 0) {
         pack(b, depth, strip, panel);
       } else {  // A panel that is read once is not worth a copy.
-        pass.panel = b.data() + depth.first * b.stride() + strip.first;
-        pass.panel_step = b.stride();
+        read_in_place(strip.first);
       }
       multiply_panel<kTileVectors>(job, pass, rows, strip);
     }
