@@ -9,4 +9,3 @@ set_target_properties(orthonet_cli PROPERTIES OUTPUT_NAME orthonet RUNTIME_OUTPU
                                                                    ${PROJECT_BINARY_DIR})
 # The front end only parses, calls and prints; optimising it hard would only slow the build.
 target_compile_options(orthonet_cli PRIVATE -O1)
-install(TARGETS orthonet_cli)
