@@ -122,11 +122,6 @@ void run(ApplyOptions options, Context& context) {
                     .set("output", options.output));
 }
 
-bool parse_is_float32(const std::string& name) {
-  if (name != "float32" && name != "float64") fail("{} is not float32 or float64", excerpt(name));
-  return name == "float32";
-}
-
 }  // namespace
 
 void add_apply(Command& program) {
@@ -147,11 +142,8 @@ void add_apply(Command& program) {
   command.flag("--join", options.join, "Join the output rows into one signal, averaging overlaps");
   command.option("--length", options.length, "End the joined signal after this many samples")
       .value_name("N");
-  command
-      .parsed_option(
-          "--dtype", "float32 or float64 (default: float32 only for float32 files)",
-          [&options](const std::string& name) { options.float32 = parse_is_float32(name); })
-      .value_name("TYPE");
+  add_dtype_option(command, options.float32,
+                   "float32 or float64 (default: float32 only for float32 files)");
   add_array_options(command, options.reading);
   command.on_run([&options](Context& context) { run(options, context); });
 }

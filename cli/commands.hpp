@@ -15,6 +15,7 @@ void add_train(Command& program);
 void add_predict(Command& program);
 void add_evaluate(Command& program);
 void add_inspect(Command& program);
+void add_export(Command& program);
 void add_bench(Command& program);
 void add_reproduce(Command& program);
 void add_reproduce_transforms(Command& reproduce_command);

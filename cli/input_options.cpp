@@ -60,6 +60,14 @@ void add_array_options(Command& command, ArrayOptions& options) {
   add_table_options(command, options.format);
 }
 
+void add_dtype_option(Command& command, std::optional<bool>& is_float32, const std::string& help) {
+  const auto parse = [&is_float32](const std::string& name) {
+    if (name != "float32" && name != "float64") fail("{} is not float32 or float64", excerpt(name));
+    is_float32 = name == "float32";
+  };
+  command.parsed_option("--dtype", help, parse).value_name("TYPE");
+}
+
 Matrix<double> load_examples(const std::string& path, ArrayOptions options, Context& context) {
   options.finite_only = true;
   std::vector<std::string> notes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "command.hpp"
@@ -14,6 +15,9 @@ void add_table_options(Command& command, TableFormat& format);
 
 /// The table options, --columns, --window and --hop.
 void add_array_options(Command& command, ArrayOptions& options);
+
+/// --dtype float32 or float64.
+void add_dtype_option(Command& command, std::optional<bool>& is_float32, const std::string& help);
 
 /// Reads rows to learn from: it refuses an empty file and any number that is not finite, and
 /// passes the reader's notes on.

@@ -7,6 +7,7 @@
 #include "io/tensor_file.hpp"
 #include "io/transform_file.hpp"
 #include "models.hpp"
+#include "orthonet/export.hpp"
 #include "orthonet/files.hpp"
 #include "orthonet/svg.hpp"
 #include "transforms.hpp"
@@ -22,6 +23,14 @@ struct InspectOptions {
   std::string dense;
 };
 
+template <class Subject>
+Report with_cost(const Subject& subject) {
+  Report report = describe(subject);
+  const Report cost = export_cost(subject);
+  for (const auto& [name, value] : cost.entries()) report.set(name, value);
+  return report;
+}
+
 void inspect_transform(const Transform& transform, const InspectOptions& options,
                        Context& context) {
   for (const std::string& path : {options.svg, options.wiring, options.weights, options.dense}) {
@@ -35,7 +44,7 @@ void inspect_transform(const Transform& transform, const InspectOptions& options
                options.weights);
   }
   if (!options.dense.empty()) save_array(transform.to_dense(), options.dense);
-  context.print(describe(transform));
+  context.print(with_cost(transform));
 }
 
 void run(const InspectOptions& options, Context& context) {
@@ -45,7 +54,7 @@ void run(const InspectOptions& options, Context& context) {
       fail("{}: is a model; --svg, --wiring, --weights and --dense are for transforms",
            options.path);
     }
-    return context.print(describe(get_model(file)));
+    return context.print(with_cost(get_model(file)));
   }
   file.require_kind("transform");
   inspect_transform(get_transform(file, ""), options, context);

@@ -15,6 +15,7 @@ void add_subcommands(Command& program) {
   add_predict(program);
   add_evaluate(program);
   add_inspect(program);
+  add_export(program);
   add_bench(program);
   add_reproduce(program);
 }

@@ -13,6 +13,7 @@ target_sources(
           network_builder.cpp
           neuron.cpp
           plan.cpp
+          rotation_form.cpp
           routing.cpp
           schedule.cpp
           training_plan.cpp

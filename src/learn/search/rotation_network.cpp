@@ -1,7 +1,6 @@
 #include "learn/search/rotation_network.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 namespace orthonet::search {
@@ -12,31 +11,9 @@ RotationNetwork::RotationNetwork(std::size_t size) : inputs_(size), depths_(size
 
 RotationNetwork::RotationNetwork(const Transform& orthogonal)
     : RotationNetwork(orthogonal.num_inputs()) {
-  const Wiring& source = orthogonal.wiring();
-  inputs_ = source.inputs;
-  // Each wire of the source carries that of this network times a factor.
-  std::vector<double> factors(size(), 1);
-  for (std::size_t i = 0; i < orthogonal.gains().inputs.size(); ++i) {
-    factors[inputs_[i]] = orthogonal.gains().inputs[i];
-  }
-  std::span weights = orthogonal.weights();
-  const std::size_t per_block = weights_per_butterfly(orthogonal.neuron());
-  for (const Stage& stage : source.stages) {
-    for (const Butterfly& pair : stage.butterflies) {
-      const Block block = pair.trainable() ? block_of(orthogonal.neuron(), weights.first(per_block))
-                                           : source.fixed_blocks[pair.block];
-      if (pair.trainable()) weights = weights.subspan(per_block);
-      const double first = factors[pair.first];
-      const double second = factors[pair.second];
-      const double angle = std::atan2(block.b * second, block.a * first);
-      factors[pair.first] = std::hypot(block.a * first, block.b * second);
-      factors[pair.second] = block.d * second * std::cos(angle) - block.c * first * std::sin(angle);
-      add({pair.first, pair.second, angle});
-    }
-    for (std::size_t wire = 0; wire < stage.scales.size(); ++wire) {
-      factors[wire] *= stage.scales[wire];
-    }
-  }
+  inputs_ = orthogonal.wiring().inputs;
+  const RotationForm form(orthogonal);
+  for (const Rotation& rotation : form.rotations) add(rotation);
 }
 
 void RotationNetwork::add(Rotation rotation) {

@@ -6,14 +6,9 @@
 
 #include "orthonet/transform.hpp"
 #include "orthonet/wiring.hpp"
+#include "transform/rotation_form.hpp"
 
 namespace orthonet::search {
-
-struct Rotation {
-  Wire first = 0;
-  Wire second = 0;
-  double angle = 0;
-};
 
 /// A network of trainable rotations while it is being built. Output i is read from wire i.
 class RotationNetwork {
