@@ -16,7 +16,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,10 @@ def seconds(job: Callable[[], object], repeats: int = 1) -> float:
         job()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def relative_error(values: Array, reference: Array) -> float:
+    return float(np.linalg.norm(values - reference) / np.linalg.norm(reference))
 
 
 @dataclass
@@ -68,9 +72,13 @@ class Program:
         text = self.run(command, path, "-o", self.model, "--json", *options)
         return {"seconds": time.perf_counter() - start, **json.loads(text)}
 
-    def matrix(self, inputs: int) -> Array:
-        self.run("apply", self.model, self.saved(np.eye(inputs)), "-o", self.folder / "out.npy")
-        return np.asarray(np.load(self.folder / "out.npy").T)
+    def apply(self, rows: Array) -> Array:
+        self.run("apply", self.model, self.saved(rows), "-o", self.folder / "out.npy")
+        return np.asarray(np.load(self.folder / "out.npy"))
+
+    def matrix(self) -> Array:
+        self.run("export", self.model, "-o", self.folder / "out.npy")
+        return np.asarray(np.load(self.folder / "out.npy"))
 
     def apply_seconds(self, rows: Array) -> float:
         line = [self.build / "bench/time_apply", self.model, self.saved(rows), self.threads]
@@ -87,16 +95,57 @@ def random_butterfly(size: int, rng: np.random.Generator) -> Array:
     return matrix.reshape(size, size)
 
 
-def example(program: Program, kind: str, size: int, rng: np.random.Generator) -> Array:
+def textbook(name: str, rows: Array) -> Array:
+    """A transform of the catalogue, by SciPy or by its definition."""
+    if name.startswith(("dct", "dst")):
+        return np.asarray(getattr(scipy.fft, name[:3])(rows, type=int(name[3]), norm="ortho"))
+    if name == "dft":
+        return np.asarray(scipy.fft.fft(rows.view(complex), norm="ortho").view(float))
+    if rows.shape[1] == 1:
+        return rows
+    if name == "hadamard":
+        first, second = (textbook(name, half) for half in np.hsplit(rows, 2))
+        return np.asarray(np.hstack([first + second, first - second]) / np.sqrt(2))
+    if name == "haar":
+        even, odd = rows[:, ::2] / np.sqrt(2), rows[:, 1::2] / np.sqrt(2)
+        return np.hstack([textbook(name, even + odd), even - odd])
+    spectrum = scipy.fft.fft(rows, norm="ortho")
+    if name == "hartley":
+        return np.asarray(spectrum.real - spectrum.imag)
+    half = rows.shape[1] // 2
+    pairs = np.sqrt(2) * spectrum[:, 1:half].copy().view(float)
+    return np.hstack([spectrum[:, :1].real, pairs, spectrum[:, half : half + 1].real])
+
+
+@lru_cache(maxsize=1)
+def known_matrix(name: str, size: int) -> Array:
+    return textbook(name, np.eye(size)).T.copy()
+
+
+def catalogue(program: Program, options: argparse.Namespace) -> None:
+    print("worst of N = 2 to 4096  as made  learned on its wiring")
+    rng = np.random.default_rng(0)
+    for name in CATALOGUE:
+        made, learned = [], []
+        for points in (2**bits for bits in range(1, 13)):
+            rows = rng.normal(size=(48, 2 * points if name == "dft" else points))
+            targets = textbook(name, rows)
+            program.run("make", name, "--size", points, "-o", program.model)
+            made.append(relative_error(program.apply(rows), targets))
+            np.save(program.folder / "targets.npy", targets[:40])
+            program.learn("fit", rows[:40], program.folder / "targets.npy", "--wiring", name)
+            learned.append(relative_error(program.apply(rows[40:]), targets[40:]))
+        print(f"{name:22}{max(made):9.1e}{max(learned):23.1e}", flush=True)
+
+
+def example(kind: str, size: int, rng: np.random.Generator) -> Array:
     name = kind.removeprefix("shuffled ")
     if name == "butterfly":
         matrix = random_butterfly(size, rng)
     elif name == "dense":
         matrix = np.linalg.qr(rng.normal(size=(size, size))).Q
     else:
-        points = size // 2 if name == "dft" else size
-        program.run("make", name, "--size", points, "-o", program.model)
-        matrix = program.matrix(size)
+        matrix = known_matrix(name, size)
     return matrix if name == kind else matrix[rng.permutation(size)][:, rng.permutation(size)]
 
 
@@ -105,15 +154,14 @@ def factorize(program: Program, options: argparse.Namespace) -> None:
     for size in options.sizes:
         for kind in options.kinds:
             for noise in (0,) if kind == "dense" else (0, 0.01):
-                # Only a matrix with something random in it needs more than one seed.
-                seeds = 1 if kind in CATALOGUE and noise == 0 else options.seeds
+                seeds = options.seeds
                 reports, errors = [], []
                 for seed in range(seeds):
                     rng = np.random.default_rng(seed)
-                    clean = example(program, kind, size, rng)
+                    clean = example(kind, size, rng)
                     given = clean + noise / np.sqrt(size) * rng.normal(size=clean.shape)
                     reports.append(program.learn("factorize", given, "--seed", seed))
-                    errors.append(np.linalg.norm(program.matrix(size) - clean) / np.sqrt(size))
+                    errors.append(relative_error(program.matrix(), clean))
                 print(
                     f"{kind:20}{size:5}{noise:7.0%}{max(errors):13.1e}"
                     f"{max(r['butterflies'] for r in reports):13}"
@@ -140,7 +188,7 @@ def compare_gains(
     report = program.learn("decorrelate", seen)
     axes = range(1, len(shape) + 1)
     outputs = (
-        unseen @ program.matrix(seen.shape[1]).T,
+        program.apply(unseen),
         scipy.fft.dctn(unseen.reshape(-1, *shape), axes=axes, norm="ortho").reshape(unseen.shape),
         unseen @ np.linalg.eigh(np.cov(seen.T)).eigenvectors,
     )
@@ -153,13 +201,13 @@ def gains(program: Program, options: argparse.Namespace) -> None:
     data = options.data
     compare_gains(program, "MNIST", mnist(data, "train"), mnist(data, "t10k"), (28, 28), 1e-3)
     signal = np.loadtxt(data / "signals/ecg_mitbih208.csv", skiprows=1)
-    for size in (48, 64, 100, 256):
+    for size in (16, 32, 48, 64, 100, 128, 256, 360, 512):
         rows = signal[: len(signal) // size * size].reshape(-1, size)
         seen, unseen = np.array_split(rows, 2)
         compare_gains(program, f"ECG {size}", seen, unseen, (size,), 1e-3)
     for name in ("camera", "brick"):
         picture = np.asarray(Image.open(data / f"signals/{name}.png"), dtype=np.float64)
-        for side in (8, 12):
+        for side in (4, 8, 12, 16):
             patches = np.lib.stride_tricks.sliding_window_view(picture, (side, side))
             seen, unseen = np.array_split(patches[::side, ::side].reshape(-1, side * side), 2)
             compare_gains(program, f"{name} {side}x{side}", seen, unseen, (side, side), 0)
@@ -199,7 +247,7 @@ def graph(program: Program, options: argparse.Namespace) -> None:
         return float(np.sqrt(1 - np.sum(eigenvalues**2) / np.sum(laplacian**2)))
 
     report = program.learn("diagonalize", laplacian, "--butterflies", rotations)
-    basis = program.matrix(size)
+    basis = program.matrix()
     ours = error(np.sum(basis @ laplacian * basis, axis=1))
     # One rotation to a factor is both its fastest and its most accurate setting.
     start = time.perf_counter()
@@ -209,13 +257,13 @@ def graph(program: Program, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (factorize, gains, speed, graph)}
+    parts = {part.__name__: part for part in (catalogue, factorize, gains, speed, graph)}
     parser = argparse.ArgumentParser(description="Measure the searches beside their peers.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--build", type=Path, default=Path("build/release"))
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[16, 64, 256, 1024])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[2**bits for bits in range(4, 11)])
     parser.add_argument("--seeds", type=int, default=10)
     kinds = [*CATALOGUE, "shuffled hadamard", "shuffled butterfly", "shuffled dct2", "dense"]
     parser.add_argument("--kinds", nargs="+", default=kinds)
