@@ -18,6 +18,7 @@ void add_inspect(Command& program);
 void add_export(Command& program);
 void add_bench(Command& program);
 void add_reproduce(Command& program);
+void add_reproduce_features(Command& reproduce_command);
 void add_reproduce_transforms(Command& reproduce_command);
 
 }  // namespace orthonet::cli

@@ -53,6 +53,9 @@ struct TrainOptions {
   std::optional<Activation> activation;
   /// How many networks stand side by side, each validated on rows of its own.
   std::optional<std::size_t> networks;
+  /// These rows are the first of many: keep the columns that are constant so far, and size the
+  /// model for a large table.
+  bool more_rows_follow = false;
 
   // The loss, (1 - w) L - w measure.
   std::optional<double> orthogonality_weight;
@@ -76,7 +79,8 @@ struct TrainOptions {
   std::optional<std::size_t> batch_size;
   /// The share of the rows that each network holds out. With 0, the last epoch is kept.
   std::optional<double> validation_fraction;
-  /// Stop after this many epochs without a lower validation loss; 0 never does.
+  /// Stop after this many epochs without a lower validation loss. With 0, a run takes all the
+  /// `epochs` that it is given, and one that is given none stops when it has ceased to gain.
   std::size_t patience = 0;
   std::uint64_t seed = 0;
 
@@ -87,7 +91,8 @@ struct TrainOptions {
   /// Whether to store the rotation onto the orthogonal features: by default, up to 512 of them.
   std::optional<bool> keep_rotation;
 
-  /// Called after each epoch, and within long ones. Cancelling keeps the best epoch so far.
+  /// Called after each epoch, within long ones, and while the head is solved on many rows.
+  /// Cancelling keeps the best epoch so far, and solves the head on a sample of the rows.
   ProgressCallback on_progress;
 
   /// For rows that arrive in pieces: one pass at a constant rate, nothing held out, and the trained

@@ -12,6 +12,9 @@ target_sources(
           model.cpp
           network.cpp
           recipe.cpp
+          run.cpp
+          selection.cpp
+          study.cpp
           table.cpp
           targets.cpp
           train.cpp)

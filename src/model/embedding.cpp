@@ -85,7 +85,7 @@ void Embedding::forward(std::span<const float> weights, const Lookup& lookup,
   }
 }
 
-void Embedding::backward(MatrixView<const float> encoded, std::span<const RowIndex> rows,
+void Embedding::backward(MatrixView<const float> encoded, Rows rows,
                          MatrixView<const float> output_gradient, Lookup& scratch,
                          std::span<float> gradient) const {
   std::ranges::fill(scratch, Channels{});

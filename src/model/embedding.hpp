@@ -40,9 +40,8 @@ class Embedding {
   void forward(std::span<const float> weights, const Lookup& lookup, std::span<const float> encoded,
                float* outputs) const;
   /// Writes the gradient by the weights, given that by the outputs for `rows` of `encoded`.
-  void backward(MatrixView<const float> encoded, std::span<const RowIndex> rows,
-                MatrixView<const float> output_gradient, Lookup& scratch,
-                std::span<float> gradient) const;
+  void backward(MatrixView<const float> encoded, Rows rows, MatrixView<const float> output_gradient,
+                Lookup& scratch, std::span<float> gradient) const;
 
  private:
   struct FieldTable {

@@ -1,18 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "model/dates.hpp"
 #include "model/levels.hpp"
+#include "model/selection.hpp"
 #include "orthonet/train.hpp"
 
 namespace orthonet {
-
-using RowIndex = std::uint32_t;
 
 /// The most channels that a field's embedding has.
 inline constexpr std::size_t kMaxChannels = 8;
@@ -49,8 +46,7 @@ struct Encoder {
   Scaling scaling = Scaling::per_column;
 
   /// Learns from the given rows of `inputs`.
-  static Encoder fit(const Inputs& inputs, std::span<const RowIndex> rows,
-                     const ColumnOptions& options);
+  static Encoder fit(const Inputs& inputs, Rows rows, const TrainOptions& options);
 
   std::size_t floats_per_field() const { return scaling == Scaling::shared ? 1 : 2; }
   std::size_t width() const { return fields.size() * floats_per_field(); }

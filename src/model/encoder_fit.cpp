@@ -15,8 +15,6 @@
 namespace orthonet {
 namespace {
 
-using Rows = std::span<const RowIndex>;
-
 constexpr std::size_t kMaxLevels = 10000;
 // A column with no more distinct values than this is never an identifier.
 constexpr std::size_t kFewValues = 20;
@@ -170,6 +168,7 @@ Field number_field(const Tally& tally, bool has_missing, std::size_t num_columns
   const double range = tally.runs.back().value - tally.runs.front().value;
   double spread = tally.quantile(0.75) - tally.quantile(0.25);
   if (spread == 0) spread = range / 2;
+  if (spread == 0) spread = std::max(1.0, std::abs(tally.runs[0].value));
   const auto gaps = static_cast<std::size_t>(std::sqrt(static_cast<double>(tally.total)) / 3);
   Field field{.centre = tally.quantile(0.5),
               .scale = std::isnormal(spread) ? 1 / spread : 1,
@@ -183,12 +182,15 @@ Field number_field(const Tally& tally, bool has_missing, std::size_t num_columns
 
 // Fills in `code`, and returns the column's fields.
 std::vector<Field> fit_column(const Inputs& inputs, std::size_t index, Rows rows,
-                              const ColumnOptions& options, ColumnCode& code) {
+                              const TrainOptions& training, ColumnCode& code) {
+  const ColumnOptions& options = training.columns;
   const Column* column = inputs.column(index);
   std::vector<double> cells = cells_of(inputs, index, rows);
   const Tally tally(cells);
   code.missing = std::ranges::count_if(cells, [](double x) { return std::isnan(x); });
-  if (tally.runs.size() + (code.missing > 0) < 2 && tally.total + code.missing == rows.size()) {
+  const bool is_constant =
+      tally.runs.size() + (code.missing > 0) < 2 && tally.total + code.missing == rows.size();
+  if (is_constant && (tally.runs.empty() || !training.more_rows_follow)) {
     code.role = Role::constant;
   } else if (has(options.categorical, code.name)) {
     code.role = Role::category;
@@ -256,8 +258,9 @@ bool are_like_scaled(const std::vector<Spread>& spreads) {
 }
 
 // Gives `encoder` one scale for all its columns, if that is asked for or suits them.
-bool try_shared_scaling(const Inputs& inputs, Rows rows, const ColumnOptions& options,
+bool try_shared_scaling(const Inputs& inputs, Rows rows, const TrainOptions& training,
                         Encoder& encoder) {
+  const ColumnOptions& options = training.columns;
   constexpr std::size_t kSampleRows = 4000;
   const bool is_asked = options.scaling == Scaling::shared;
   if (!is_asked && (options.scaling || inputs.cols() < kFewestPixels)) return false;
@@ -275,7 +278,7 @@ bool try_shared_scaling(const Inputs& inputs, Rows rows, const ColumnOptions& op
     const Column* column = inputs.column(c);
     if (!codes[c].is_read()) continue;
     if (column != nullptr && (is_text(column) || is_named_as_identifier(column->name))) {
-      fit_column(inputs, c, rows, options, codes[c]);
+      fit_column(inputs, c, rows, training, codes[c]);
       if (!codes[c].is_read()) continue;
     }
     if ((column && column->type != Column::Type::numbers) ||
@@ -296,7 +299,8 @@ bool try_shared_scaling(const Inputs& inputs, Rows rows, const ColumnOptions& op
 
 }  // namespace
 
-Encoder Encoder::fit(const Inputs& inputs, Rows rows, const ColumnOptions& options) {
+Encoder Encoder::fit(const Inputs& inputs, Rows rows, const TrainOptions& training) {
+  const ColumnOptions& options = training.columns;
   Encoder encoder;
   std::set<std::string> names;
   for (std::size_t c = 0; c < inputs.cols(); ++c) {
@@ -309,12 +313,12 @@ Encoder Encoder::fit(const Inputs& inputs, Rows rows, const ColumnOptions& optio
       if (!names.contains(name)) fail("there is no input column called '{}'", name);
     }
   }
-  if (try_shared_scaling(inputs, rows, options, encoder)) return encoder;
+  if (try_shared_scaling(inputs, rows, training, encoder)) return encoder;
 
   std::vector<std::vector<Field>> fields(inputs.cols());
   parallel_for(inputs.cols(), [&](std::size_t c) {
     ColumnCode& code = encoder.columns[c];
-    if (code.is_read()) fields[c] = fit_column(inputs, c, rows, options, code);
+    if (code.is_read()) fields[c] = fit_column(inputs, c, rows, training, code);
   });
   for (std::size_t c = 0; c < inputs.cols(); ++c) {
     for (Field& field : fields[c]) {

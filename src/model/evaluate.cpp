@@ -13,7 +13,7 @@ namespace {
 
 // Some labels may be new, and count as wrong. If all are, a score of 0% would only mislead.
 Targets read_targets(const ModelState& model, const Inputs& inputs, const Table& table) {
-  Targets targets = model.target.encode(table, inputs.rows(), {});
+  Targets targets = model.target.encode(table, Selection::usable(inputs, table, {}), {});
   const auto is_unseen = [&](RowIndex row) { return targets.labels[row] == Targets::kUnseen; };
   if (!targets.unseen.empty() && std::ranges::all_of(targets.rows, is_unseen)) {
     model.target.require_known(targets);
@@ -72,7 +72,7 @@ void score_values(const TargetCode& code, const Targets& targets, const Predicti
 }
 
 double error_on(const ModelState& model, const Matrix<float>& encoded, const Targets& targets,
-                std::span<const RowIndex> rows) {
+                Rows rows) {
   std::vector<double> sums(divide_up(rows.size(), kInferenceRows));
   parallel_for(sums.size(), [&](std::size_t block) {
     const std::size_t first = block * kInferenceRows;

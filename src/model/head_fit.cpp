@@ -11,8 +11,6 @@
 namespace orthonet {
 namespace {
 
-using Rows = std::span<const RowIndex>;
-
 constexpr std::size_t kPassRows = 16 * kInferenceRows;
 constexpr std::size_t kCalibrationRows = 2000;
 
@@ -45,13 +43,21 @@ std::vector<double> weights_of(const Targets& targets, Rows rows) {
   return weights;
 }
 
-// Of every network's features and the targets.
-Moments joint_moments(const ModelState& model, const Examples& examples) {
+// Of every network's features and the targets. Each pass takes rows from all over the table, so
+// that a cancelled job is left with a fair sample.
+Moments joint_moments(ModelState& model, const Examples& examples, const TrainOptions& options) {
   const Rows all = examples.targets.rows;
   Moments moments(model.num_features() + model.target.num_outputs());
-  Matrix<double> storage(std::min(kPassRows, all.size()), moments.size());
-  for (std::size_t first = 0; first < all.size(); first += kPassRows) {
-    const Rows rows = all.subspan(first, std::min(kPassRows, all.size() - first));
+  const std::size_t passes = divide_up(all.size(), kPassRows);
+  Matrix<double> storage(divide_up(all.size(), passes), moments.size());
+  for (std::size_t pass = 0; pass < passes; ++pass) {
+    if (pass > 0 && options.on_progress &&
+        !options.on_progress({"solving the head", pass, passes, 0})) {
+      model.report.set("stop", std::string("cancelled"));
+      break;
+    }
+    std::vector<RowIndex> rows;
+    for (std::size_t i = pass; i < all.size(); i += passes) rows.push_back(all[i]);
     const MatrixView<double> joint = storage.view().slice(0, rows.size());
     write_joint_rows(model, model.networks, examples, rows, joint);
     moments.update(joint, weights_of(examples.targets, rows));
@@ -223,7 +229,7 @@ std::vector<RowIndex> spread_sample(Rows rows, std::size_t most) {
 void fit_head(const Examples& examples, const Folds& held_out, const TrainOptions& options,
               ModelState& model) {
   const Targets& targets = examples.targets;
-  const Moments joint = joint_moments(model, examples);
+  const Moments joint = joint_moments(model, examples, options);
   const Projection projection(joint, model.num_features());
   const bool projects = options.head == HeadKind::projection;
   const bool validates = std::ranges::any_of(held_out, [](const auto& f) { return !f.empty(); });
@@ -254,7 +260,7 @@ void fit_head(const Examples& examples, const Folds& held_out, const TrainOption
 }
 
 void refit_head(const Examples& examples, const TrainOptions& options, ModelState& model) {
-  const Moments joint = joint_moments(model, examples);
+  const Moments joint = joint_moments(model, examples, options);
   const Projection projection(joint, model.num_features());
   const double ridge = options.ridge ? *options.ridge : projection.best_ridge();
   if (model.target.task == Task::classification) {

@@ -1,14 +1,8 @@
 #pragma once
 
-#include <vector>
-
-#include "model/learner.hpp"
-#include "model/state.hpp"
+#include "model/run.hpp"
 
 namespace orthonet {
-
-/// For each network, the rows that it holds out.
-using Folds = std::vector<std::vector<RowIndex>>;
 
 /// Gives `model`, whose networks are trained, its head, calibration and basis, and reports them.
 void fit_head(const Examples& examples, const Folds& held_out, const TrainOptions& options,

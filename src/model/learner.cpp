@@ -76,6 +76,11 @@ void Learner::load_weights() {
   }
 }
 
+void Learner::swap_weights(AlignedVector<float>& other) {
+  weights_.swap(other);
+  load_weights();
+}
+
 void Learner::forward(Rows rows, bool is_training) {
   rows_ = rows.size();
   const MatrixView<const float> encoded = examples_.encoded;
@@ -204,9 +209,7 @@ void Learner::backward_butterfly(std::size_t index, Rotation& rotation) {
   rotation.plan.backward(training_input(index), pull,
                          passes_on ? gradient(index) : MatrixView<float>(), angles);
   std::ranges::transform(angles, own.begin(), [](double x) { return static_cast<float>(x); });
-  static const double ap = 1;
-  descent_.update(weights_, layer.first, own.first(angles.size()), ap, 0);
-  descent_.update(weights_, layer.first_gain, own.subspan(angles.size()), 1, 0);
+  descent_.update(weights_, layer.first, own, 1, 0);
 }
 
 void Learner::backward(Rows rows) {
@@ -241,10 +244,9 @@ void Learner::backward(Rows rows) {
   if (embedding.num_weights() == 0) return;
   const std::span own = std::span(small_gradient_).first(embedding.num_weights());
   embedding.backward(examples_.encoded, rows, gradient(0), lookup_gradient_, own);
-  static const double gp = 1, tp = 1, td = 1, gd = 0;
-  descent_.update(weights_, 0, own.first(embedding.num_gains()), gp, gd * recipe_.weight_decay);
-  descent_.update(weights_, embedding.num_gains(), own.subspan(embedding.num_gains()), tp,
-                  td * recipe_.weight_decay);
+  descent_.update(weights_, 0, own.first(embedding.num_gains()), 1, 0);
+  descent_.update(weights_, embedding.num_gains(), own.subspan(embedding.num_gains()), 1,
+                  recipe_.weight_decay);
 }
 
 Totals Learner::step(Rows rows, double rate) {
@@ -261,7 +263,7 @@ Totals Learner::step(Rows rows, double rate) {
 Totals Learner::assess(Rows rows) {
   Totals totals;
   for (std::size_t first = 0; first < rows.size(); first += recipe_.batch_size) {
-    const Rows some = rows.subspan(first, std::min(recipe_.batch_size, rows.size() - first));
+    const Rows some = batch_at(rows, first, recipe_.batch_size);
     forward(some, false);
     totals += loss(some);
   }
@@ -271,7 +273,7 @@ Totals Learner::assess(Rows rows) {
 Matrix<float> Learner::features(Rows rows) {
   Matrix<float> result(rows.size(), architecture_.num_features());
   for (std::size_t first = 0; first < rows.size(); first += recipe_.batch_size) {
-    forward(rows.subspan(first, std::min(recipe_.batch_size, rows.size() - first)), false);
+    forward(batch_at(rows, first, recipe_.batch_size), false);
     std::copy_n(values(signals_.size() - 2).data(), rows_ * result.cols(), &result(first, 0));
   }
   return result;

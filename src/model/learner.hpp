@@ -35,8 +35,6 @@ struct Totals {
 /// architecture, recipe and examples must outlive it.
 class Learner {
  public:
-  using Rows = std::span<const RowIndex>;
-
   Learner(const Architecture& architecture, const Recipe& recipe, const Examples& examples,
           AlignedVector<float> weights, Descent descent, std::uint64_t seed);
 
@@ -48,6 +46,7 @@ class Learner {
   Matrix<float> features(Rows rows);
 
   const AlignedVector<float>& weights() const { return weights_; }
+  void swap_weights(AlignedVector<float>& other);
   const Descent& descent() const { return descent_; }
   Random& random() { return random_; }
 
@@ -98,7 +97,7 @@ class Learner {
   BatchMeasure<float> measure_;
   Matrix<float> reward_gradient_;
   std::vector<float> small_gradient_;  // Of any weights but a dense layer's matrix.
-  std::vector<double> doubles_;        // Angles or their gradient; a row of scores.
+  std::vector<double> doubles_;        // Angles, or their gradient.
 };
 
 }  // namespace orthonet

@@ -62,7 +62,7 @@ AlignedVector<float> Architecture::initial_weights(Random& random) const {
       fill(layer.first, layer.first_gain, -std::numbers::pi, std::numbers::pi);
       fill(layer.first_gain, layer.first_bias, gain, gain);
     } else {
-      const double bound = 1 * std::sqrt(3 / inputs);
+      const double bound = std::sqrt(3 / inputs);
       fill(layer.first, layer.first_gain, -bound, bound);
     }
     // Without biases, every first-layer unit would bend at the middle of the data.

@@ -55,7 +55,8 @@ std::vector<std::size_t> default_widths(const Encoder& encoder, const TargetCode
 }  // namespace
 
 TrainOptions TrainOptions::incremental() {
-  return {.schedule = Schedule::constant,
+  return {.more_rows_follow = true,
+          .schedule = Schedule::constant,
           .epochs = 1,
           .validation_fraction = 0,
           .head = HeadKind::trained};
@@ -101,9 +102,10 @@ std::size_t choose_networks(const Encoder& encoder, std::size_t rows, const Trai
   return 2 * std::clamp<std::size_t>(12000 / rows, 1, 4);
 }
 
-Recipe choose_recipe(const Encoder& encoder, const TargetCode& target,
-                     const Architecture& architecture, std::size_t networks, std::size_t rows,
-                     const TrainOptions& options) {
+Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptions& options) {
+  const Architecture& architecture = model.architecture;
+  const Encoder& encoder = model.encoder;
+  const std::size_t networks = model.networks.size();
   const bool is_butterfly = architecture.layers[0].wiring.has_value();
   const bool is_wide = architecture.num_features() > kManyFeatures;
   const bool is_array = is_large_array(encoder, rows);
@@ -114,7 +116,7 @@ Recipe choose_recipe(const Encoder& encoder, const TargetCode& target,
                 .momentum = options.momentum,
                 .measure = options.measure};
   const std::size_t batch =
-      std::clamp<std::size_t>(std::bit_floor(rows / 16 > 1 ? std::size_t(rows / 16) : 1), 32, 256);
+      std::clamp<std::size_t>(std::bit_floor(std::size_t(rows / 16)), 32, 256);
   recipe.batch_size = std::min(rows, options.batch_size.value_or(is_array ? 128 : batch));
   const double epochs = is_array ? 3000 / std::sqrt(count) : 4000 / std::sqrt(count);
   recipe.epochs = options.epochs.value_or(
@@ -129,7 +131,9 @@ Recipe choose_recipe(const Encoder& encoder, const TargetCode& target,
   recipe.dropout = options.dropout.value_or(is_adam ? 0.1 : 0);
   recipe.label_smoothing = options.label_smoothing.value_or(is_adam ? 0.1 : 0);
   recipe.orthogonality_weight = options.orthogonality_weight.value_or(is_wide ? 0 : 0);
-  (void)target;
+  recipe.averaging = 0;
+  recipe.patience = options.patience;
+  recipe.tolerance = 0;
 
   const double share = 1 / static_cast<double>(networks);
   const double usual = std::min(networks >= 8 ? share : 0.1, kMostValidationRows / count);

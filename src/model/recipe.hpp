@@ -1,11 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
-#include "model/encoder.hpp"
-#include "model/network.hpp"
-#include "model/targets.hpp"
+#include "model/state.hpp"
 #include "orthonet/train.hpp"
 
 namespace orthonet {
@@ -27,6 +24,12 @@ struct Recipe {
   std::size_t epochs = 1;
   std::size_t batch_size = 1;
   double validation_fraction = 0;
+  /// The share of the steps so far over which the weights are averaged; 0 takes the latest.
+  double averaging = 0;
+  /// The run stops after this many epochs, unless 0, in which the validation loss has not fallen by
+  /// the share `tolerance`.
+  std::size_t patience = 0;
+  double tolerance = 0;
 };
 
 /// Throws std::invalid_argument, naming the option, unless every one is in range.
@@ -35,8 +38,6 @@ void validate(const TrainOptions& options);
 Architecture choose_architecture(const Encoder& encoder, const TargetCode& target, std::size_t rows,
                                  const TrainOptions& options);
 std::size_t choose_networks(const Encoder& encoder, std::size_t rows, const TrainOptions& options);
-Recipe choose_recipe(const Encoder& encoder, const TargetCode& target,
-                     const Architecture& architecture, std::size_t networks, std::size_t rows,
-                     const TrainOptions& options);
+Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptions& options);
 
 }  // namespace orthonet

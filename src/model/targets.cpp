@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "core/checks.hpp"
-#include "features/row_weights.hpp"
 #include "orthonet/moments.hpp"
 
 namespace orthonet {
@@ -19,26 +19,6 @@ std::map<double, std::size_t> count_values(const Column& column) {
     if (std::isfinite(value)) ++counts[value];
   }
   return counts;
-}
-
-// The rows that have every target and a weight.
-std::vector<RowIndex> usable_rows(const Table& targets, std::span<const double> weights) {
-  if (targets.empty()) fail("there is no target column");
-  const std::size_t count = Inputs(targets).rows();
-  if (count > std::numeric_limits<RowIndex>::max()) fail("{} rows are too many", count);
-  require_weights(weights, count);
-  std::vector<RowIndex> rows;
-  for (std::size_t r = 0; r < count; ++r) {
-    bool usable = weights.empty() || weights[r] > 0;
-    for (const Column& column : targets) {
-      if (std::isinf(column.values[r])) fail("target '{}' is infinite in row {}", column.name, r);
-      usable = usable && !std::isnan(column.values[r]);
-    }
-    if (usable) rows.push_back(r);
-  }
-  if (rows.empty())
-    fail("no row has a target{}", weights.empty() ? "" : " and a weight above zero");
-  return rows;
 }
 
 void require_numbers(const Column& column) {
@@ -83,8 +63,9 @@ void weigh_classes(const Levels& classes, const TrainOptions& options, Targets& 
   }
   for (const auto& [name, weight] : options.class_weights) {
     const auto index = classes.find(name);
-    if (!index)
+    if (!index) {
       fail("'{}' has a weight, but the classes are {}", name, list_briefly(classes.names()));
+    }
     if (!std::isfinite(weight) || weight < 0) fail("the weight of class '{}' is {}", name, weight);
     factors[*index] *= weight;
   }
@@ -137,9 +118,8 @@ Task infer_task(const Table& targets) {
   return is_numbering && is_even ? Task::classification : Task::regression;
 }
 
-TargetCode TargetCode::fit(const Table& targets, const TrainOptions& options) {
-  const std::vector<RowIndex> rows = usable_rows(targets, options.sample_weights);
-  TargetCode code{.task = options.task ? *options.task : infer_task(targets)};
+TargetCode TargetCode::fit(const Table& targets, Rows rows, std::optional<Task> task) {
+  TargetCode code{.task = task ? *task : infer_task(targets)};
   for (const Column& column : targets) {
     code.names.push_back(column.name);
     code.positions.push_back(column.position);
@@ -163,17 +143,12 @@ TargetCode TargetCode::fit(const Table& targets, const TrainOptions& options) {
   return code;
 }
 
-Targets TargetCode::encode(const Table& targets, std::size_t num_rows,
+Targets TargetCode::encode(const Table& targets, Selection selection,
                            const TrainOptions& options) const {
   if (targets.size() != names.size()) {
     fail("the model has {} target columns, not {}", names.size(), targets.size());
   }
-  if (targets[0].values.size() != num_rows) {
-    fail("there are {} rows of inputs, but {} of targets", num_rows, targets[0].values.size());
-  }
-  Targets result{.rows = usable_rows(targets, options.sample_weights),
-                 .weights = options.sample_weights};
-  result.weights.resize(num_rows, 1.0);
+  Targets result{std::move(selection)};
   const bool weighs_classes = options.balance_classes || !options.class_weights.empty();
   if (task == Task::classification) {
     read_labels(targets[0], classes, result);
@@ -183,7 +158,7 @@ Targets TargetCode::encode(const Table& targets, std::size_t num_rows,
     }
   } else {
     if (weighs_classes) fail("a regression has no classes to weigh");
-    result.values = Matrix<double>(num_rows, names.size());
+    result.values = Matrix<double>(result.weights.size(), names.size());
     for (std::size_t t = 0; t < names.size(); ++t) {
       const Column& column = matching_column(targets, names[t], t);
       require_numbers(column);

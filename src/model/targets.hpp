@@ -11,14 +11,12 @@
 
 namespace orthonet {
 
-/// Targets as a network learns them.
-struct Targets {
+/// Targets as a network learns them. The weights' mean over the selected rows is 1.
+struct Targets : Selection {
   static constexpr std::uint32_t kUnseen = std::numeric_limits<std::uint32_t>::max();
 
   std::vector<std::uint32_t> labels;  ///< Of a classification, for every row.
   Matrix<double> values;              ///< Of a regression, standardised, for every row.
-  std::vector<RowIndex> rows;         ///< Those that have a target and a weight.
-  std::vector<double> weights;        ///< For every row; their mean over `rows` is 1.
   std::vector<std::string> unseen;    ///< The labels that stand behind kUnseen.
 
   /// What a least-squares head aims at: a row's values, or 1 for its class and 0 for the others.
@@ -38,13 +36,13 @@ struct TargetCode {
   std::vector<double> means;
   std::vector<double> deviations;
 
-  static TargetCode fit(const Table& targets, const TrainOptions& options);
+  static TargetCode fit(const Table& targets, Rows rows, std::optional<Task> task);
 
   std::size_t num_outputs() const {
     return task == Task::classification ? classes.size() : names.size();
   }
-  /// Reads the weights from `options`. Throws if no row is left.
-  Targets encode(const Table& targets, std::size_t num_rows, const TrainOptions& options) const;
+  /// Reads the class weights from `options`. Throws if no row is left.
+  Targets encode(const Table& targets, Selection selection, const TrainOptions& options) const;
   /// Throws if `targets` has labels that are not among the classes.
   void require_known(const Targets& targets) const;
 };
