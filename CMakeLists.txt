@@ -6,6 +6,7 @@ project(
   LANGUAGES CXX)
 
 option(ORTHONET_BUILD_CLI "Build the orthonet program" ON)
+option(ORTHONET_CUDA "Build the CUDA kernels, if there is a CUDA compiler" ON)
 option(ORTHONET_BUILD_TESTS "Build the tests" OFF)
 option(ORTHONET_BUILD_BENCHMARKS "Build the benchmarks, which need FFTW" OFF)
 

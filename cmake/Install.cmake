@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/orthonet)
-install(TARGETS orthonet EXPORT orthonet-targets)
+install(TARGETS orthonet orthonet_cuda EXPORT orthonet-targets)
 if(ORTHONET_BUILD_CLI)
   install(TARGETS orthonet_cli)
 endif()

@@ -4,4 +4,7 @@ find_dependency(Iconv)
 find_dependency(ZLIB)
 find_dependency(hwy CONFIG)
 find_dependency(fmt CONFIG)
+if(cuda IN_LIST orthonet_FIND_COMPONENTS)
+  find_package(CUDAToolkit QUIET)  # A build without the kernels needs none.
+endif()
 include(${CMAKE_CURRENT_LIST_DIR}/orthonet-targets.cmake)

@@ -16,6 +16,7 @@ endfunction()
 
 add_subdirectory(kernels)
 add_subdirectory(transform)
+add_subdirectory(cuda)
 add_subdirectory(features)
 add_subdirectory(learn)
 add_subdirectory(search)

@@ -56,12 +56,11 @@ std::vector<double> reciprocals(std::vector<double> factors, std::string_view ki
   return factors;
 }
 
-// The transpose of the inverse. A block is singular if its determinant is lost in rounding.
+// The transpose of the inverse.
 Block inverse_transpose(const Block& block, std::size_t stage, std::size_t pair) {
   const auto [a, b, c, d] = block;
   const double determinant = a * d - b * c;
-  const double rounding = 2 * std::numeric_limits<double>::epsilon() * std::abs(a * d);
-  if (!(std::abs(determinant) > rounding)) {
+  if (is_singular(block)) {
     fail<std::domain_error>(
         "the transform has no inverse: the block [[{}, {}], [{}, {}]] of stage {}, pair {} is "
         "singular",

@@ -27,20 +27,6 @@ const Kind& kind_of(Neuron neuron) {
   return kKinds.at(static_cast<std::size_t>(neuron));
 }
 
-Block block_at(Neuron neuron, const double* w) {
-  switch (neuron) {
-    case Neuron::rotation:
-      return {std::cos(w[0]), std::sin(w[0]), -std::sin(w[0]), std::cos(w[0])};
-    case Neuron::tangent:
-      return {1, w[0], -w[0], 1};
-    case Neuron::scaled:
-      return {w[0], w[1], -w[1], w[0]};
-    case Neuron::general:
-      break;
-  }
-  return {w[0], w[1], w[2], w[3]};
-}
-
 }  // namespace
 
 std::string_view to_string(Neuron neuron) {

@@ -1,0 +1,6 @@
+orthonet_add_tests(cuda_tests kernels_test.cpp)
+target_link_libraries(cuda_tests PRIVATE orthonet::cuda)
+if(TARGET orthonet_gpu)
+  target_link_libraries(cuda_tests PRIVATE CUDA::cudart_static)
+  target_compile_definitions(cuda_tests PRIVATE ORTHONET_TEST_WITH_CUDART)
+endif()
