@@ -157,7 +157,7 @@ class Study {
   // Figure 5.
   void draw_clusters() {
     constexpr std::size_t kSide = 141;  // From -1.4 to 1.4 in steps of 0.02.
-    const Clusters data = gaussian_clusters({.rows = kTrainingRows, .seed = context_.seed});
+    const LabelledPoints data = gaussian_clusters({.rows = kTrainingRows, .seed = context_.seed});
     TrainOptions training = base_case(kBaseFeatures, kBaseRate, 0);
     training.seed = context_.seed;
     Matrix<double> grid(kSide * kSide, 2);
@@ -266,7 +266,7 @@ class Study {
       ClusterOptions own = shape;
       own.rows = 2 * kTrainingRows;
       own.seed = seeded.seed;
-      const Clusters data = gaussian_clusters(own);
+      const LabelledPoints data = gaussian_clusters(own);
       return study::Problem(data.points, data.labels, kTrainingRows).follow(seeded, epochs);
     });
   }

@@ -19,13 +19,13 @@ struct ClusterOptions {
   std::uint64_t seed = 0;
 };
 
-struct Clusters {
+struct LabelledPoints {
   Matrix<double> points;
   Table labels;  ///< One column of class numbers, from 0.
 };
 
 /// Points from Gaussian clusters, each with a random covariance and a class. The rows take the
 /// clusters in turn, so more rows from the same seed extend fewer.
-Clusters gaussian_clusters(const ClusterOptions& options = {});
+LabelledPoints gaussian_clusters(const ClusterOptions& options = {});
 
 }  // namespace orthonet

@@ -8,7 +8,6 @@ target_sources(
           encoder_fit.cpp
           evaluate.cpp
           head_fit.cpp
-          learner.cpp
           model.cpp
           network.cpp
           recipe.cpp
@@ -17,4 +16,5 @@ target_sources(
           study.cpp
           table.cpp
           targets.cpp
-          train.cpp)
+          train.cpp
+          trainer.cpp)

@@ -8,7 +8,7 @@
 
 namespace orthonet {
 
-Clusters gaussian_clusters(const ClusterOptions& options) {
+LabelledPoints gaussian_clusters(const ClusterOptions& options) {
   const std::size_t size = options.dimensions;
   const std::size_t count = options.classes * options.clusters_per_class;
   if (size == 0 || count == 0 || !std::isfinite(options.spread)) {
@@ -19,7 +19,7 @@ Clusters gaussian_clusters(const ClusterOptions& options) {
   const Matrix<double> shapes = random.normal_matrix(count * size, size);
   const double scale = options.spread / std::sqrt(static_cast<double>(size));
 
-  Clusters result{{options.rows, size}, {Column::numbers("class", {})}};
+  LabelledPoints result{{options.rows, size}, {Column::numbers("class", {})}};
   for (std::size_t r = 0; r < options.rows; ++r) {
     const std::size_t cluster = r % count;
     std::ranges::copy(centres.row(cluster), result.points.row(r).begin());

@@ -16,7 +16,7 @@ constexpr std::size_t kCalibrationRows = 2000;
 
 // Writes the features of `networks` for some rows, and then those rows' targets.
 void write_joint_rows(const ModelState& model, std::span<const Network> networks,
-                      const Examples& examples, Rows rows, MatrixView<double> joint) {
+                      const TrainingSet& examples, Rows rows, MatrixView<double> joint) {
   const std::size_t width = model.architecture.num_features();
   parallel_for(divide_up(rows.size(), kInferenceRows), [&](std::size_t block) {
     const std::size_t first = block * kInferenceRows;
@@ -45,7 +45,7 @@ std::vector<double> weights_of(const Targets& targets, Rows rows) {
 
 // Of every network's features and the targets. Each pass takes rows from all over the table, so
 // that a cancelled job is left with a fair sample.
-Moments joint_moments(ModelState& model, const Examples& examples, const TrainOptions& options) {
+Moments joint_moments(ModelState& model, const TrainingSet& examples, const TrainOptions& options) {
   const Rows all = examples.targets.rows;
   Moments moments(model.num_features() + model.target.num_outputs());
   const std::size_t passes = divide_up(all.size(), kPassRows);
@@ -113,7 +113,7 @@ struct Trial {
   std::vector<Matrix<double>> scores;  // For each ridge.
 };
 
-Trial try_heads(const ModelState& model, const Examples& examples, const Moments& joint,
+Trial try_heads(const ModelState& model, const TrainingSet& examples, const Moments& joint,
                 const Projection& projection, const Folds& folds, HeadKind kind,
                 std::span<const double> ridges) {
   const std::size_t width = model.architecture.num_features();
@@ -226,7 +226,7 @@ std::vector<RowIndex> spread_sample(Rows rows, std::size_t most) {
 
 }  // namespace
 
-void fit_head(const Examples& examples, const Folds& held_out, const TrainOptions& options,
+void fit_head(const TrainingSet& examples, const Folds& held_out, const TrainOptions& options,
               ModelState& model) {
   const Targets& targets = examples.targets;
   const Moments joint = joint_moments(model, examples, options);
@@ -259,7 +259,7 @@ void fit_head(const Examples& examples, const Folds& held_out, const TrainOption
           options.keep_rotation.value_or(model.num_features() <= kManyFeatures), model);
 }
 
-void refit_head(const Examples& examples, const TrainOptions& options, ModelState& model) {
+void refit_head(const TrainingSet& examples, const TrainOptions& options, ModelState& model) {
   const Moments joint = joint_moments(model, examples, options);
   const Projection projection(joint, model.num_features());
   const double ridge = options.ridge ? *options.ridge : projection.best_ridge();

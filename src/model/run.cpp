@@ -22,7 +22,7 @@ constexpr std::size_t kStepsPerSample = 4;
 
 // One network, and its part in a run.
 struct Member {
-  Learner learner;
+  Trainer trainer;
   Rows held_out;
   std::vector<RowIndex> rows;
   AlignedVector<float> average;  // Of the recent weights.
@@ -35,7 +35,7 @@ struct Member {
   // latest share `span` of the steps. It gives each epoch the calm that a schedule gives the last.
   void update_average(double span) {
     const auto share = static_cast<float>(1 / (1 + span * static_cast<double>(samples++)));
-    const AlignedVector<float>& weights = learner.weights();
+    const AlignedVector<float>& weights = trainer.weights();
     for (std::size_t i = 0; i < weights.size(); ++i) {
       average[i] = (1 - share) * average[i] + share * weights[i];
     }
@@ -44,18 +44,18 @@ struct Member {
 
 class EpochRunner {
  public:
-  EpochRunner(ModelState& model, const Examples& examples, const Recipe& recipe, const Folds& folds,
-              const TrainOptions& options)
+  EpochRunner(ModelState& model, const TrainingSet& examples, const Recipe& recipe,
+              const Folds& folds, const TrainOptions& options)
       : model_(model), targets_(examples.targets), recipe_(recipe), options_(options) {
     const std::size_t size = model.architecture.num_weights();
     Random random(options.seed + 0x9e3779b97f4a7c15 * (model.history.size() + 1));
     model.descents.resize(folds.size());
     members_.reserve(folds.size());
     for (std::size_t n = 0; n < folds.size(); ++n) {
-      Descent& descent = model.descents[n];
-      if (!descent.fits(recipe.solver, size)) descent = Descent(recipe.solver, size);
+      StochasticDescent& descent = model.descents[n];
+      if (!descent.fits(recipe.solver, size)) descent = StochasticDescent(recipe.solver, size);
       const AlignedVector<float>& weights = model.networks[n].weights();
-      members_.push_back({Learner(model.architecture, recipe, examples, weights, std::move(descent),
+      members_.push_back({Trainer(model.architecture, recipe, examples, weights, std::move(descent),
                                   random.bits()),
                           folds[n], rows_outside(folds[n]), weights});
       steps_ = std::max(steps_, divide_up(members_[n].rows.size(), recipe.batch_size));
@@ -91,7 +91,7 @@ class EpochRunner {
     }
     for (std::size_t n = 0; n < members_.size(); ++n) {
       model_.networks[n] = Network(model_.architecture, std::move(members_[n].best));
-      model_.descents[n] = members_[n].learner.descent();
+      model_.descents[n] = members_[n].trainer.descent();
     }
     const char* stop = is_stuck ? "no progress" : "all epochs done";
     model_.report.set("epochs", model_.history.size())
@@ -136,14 +136,14 @@ class EpochRunner {
   void advance(Member& member, std::size_t epoch, std::size_t first, std::size_t end) const {
     const std::span rows(member.rows);
     if (first == 0) {
-      member.learner.random().shuffle(rows);
+      member.trainer.random().shuffle(rows);
       member.training = {};
     }
     for (std::size_t step = first; step < end && step * recipe_.batch_size < rows.size(); ++step) {
       const Rows batch = batch_at(rows, step * recipe_.batch_size, recipe_.batch_size);
       const double share =
           scheduled_share(recipe_.schedule, epoch * steps_ + step, recipe_.epochs * steps_);
-      member.training += member.learner.step(batch, share * recipe_.learning_rate);
+      member.training += member.trainer.step(batch, share * recipe_.learning_rate);
       if (!std::isfinite(member.training.loss)) diverged();
       if (recipe_.averaging > 0 && (step + 1) % kStepsPerSample == 0) {
         member.update_average(recipe_.averaging);
@@ -156,13 +156,13 @@ class EpochRunner {
     parallel_for(members_.size(), [&](std::size_t n) {
       Member& member = members_[n];
       const auto is_sane = [](float weight) { return std::abs(weight) < kDivergedWeight; };
-      if (!std::ranges::all_of(member.learner.weights(), is_sane)) diverged();
+      if (!std::ranges::all_of(member.trainer.weights(), is_sane)) diverged();
       member.update_average(recipe_.averaging);
-      member.learner.swap_weights(member.average);
-      member.validation = member.learner.assess(member.held_out);
+      member.trainer.swap_weights(member.average);
+      member.validation = member.trainer.assess(member.held_out);
       if (!std::isfinite(member.validation.loss)) diverged();
-      if (n == 0) epoch.measure = orthogonality(member.learner.features(sample_));
-      member.learner.swap_weights(member.average);
+      if (n == 0) epoch.measure = orthogonality(member.trainer.features(sample_));
+      member.trainer.swap_weights(member.average);
     });
     Totals training, validation;
     for (const Member& member : members_) {
@@ -216,7 +216,7 @@ Folds deal_folds(const Targets& targets, std::size_t count, double fraction, std
   return folds;
 }
 
-bool run_epochs(ModelState& model, const Examples& examples, const Recipe& recipe,
+bool run_epochs(ModelState& model, const TrainingSet& examples, const Recipe& recipe,
                 const Folds& folds, const TrainOptions& options) {
   return EpochRunner(model, examples, recipe, folds, options).run();
 }

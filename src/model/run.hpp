@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "model/learner.hpp"
 #include "model/recipe.hpp"
 #include "model/state.hpp"
+#include "model/trainer.hpp"
 
 namespace orthonet {
 
@@ -20,7 +20,7 @@ Folds deal_folds(const Targets& targets, std::size_t count, double fraction, std
 /// Takes `model`'s networks through their epochs in step, and keeps the epoch that is best for all
 /// together: their pooled validation loss is far steadier than each one's own. Adds to the history
 /// and the report, and returns false if it was cancelled.
-bool run_epochs(ModelState& model, const Examples& examples, const Recipe& recipe,
+bool run_epochs(ModelState& model, const TrainingSet& examples, const Recipe& recipe,
                 const Folds& folds, const TrainOptions& options);
 
 }  // namespace orthonet

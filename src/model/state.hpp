@@ -28,7 +28,7 @@ struct ModelState {
   std::vector<Epoch> history;
   Report report;
   /// The optimiser's memory for each network, for a warm start. It is not saved.
-  std::vector<Descent> descents;
+  std::vector<StochasticDescent> descents;
 
   std::size_t num_features() const { return networks.size() * architecture.num_features(); }
   std::size_t num_weights() const;

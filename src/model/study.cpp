@@ -94,8 +94,9 @@ std::vector<Observation> Problem::follow(const TrainOptions& options,
   Random random(~options.seed);
   model.networks.emplace_back(model.architecture, model.architecture.initial_weights(random));
   const Recipe recipe = choose_recipe(model, training_.size(), options);
-  Learner learner(model.architecture, recipe, examples_, model.networks[0].weights(),
-                  Descent(recipe.solver, model.architecture.num_weights()), random.bits());
+  Trainer trainer(model.architecture, recipe, examples_, model.networks[0].weights(),
+                  StochasticDescent(recipe.solver, model.architecture.num_weights()),
+                  random.bits());
 
   std::vector<Observation> observations;
   std::vector<RowIndex> order = training_;
@@ -106,26 +107,26 @@ std::vector<Observation> Problem::follow(const TrainOptions& options,
     for (; done < epoch; ++done) {
       random.shuffle(std::span(order));
       for (std::size_t first = 0; first < order.size(); first += recipe.batch_size) {
-        learner.step(batch_at(order, first, recipe.batch_size), recipe.learning_rate);
+        trainer.step(batch_at(order, first, recipe.batch_size), recipe.learning_rate);
       }
     }
     seconds += stopwatch.lap();
-    observations.push_back(observe(learner));
+    observations.push_back(observe(trainer));
     observations.back().figures.set("training_seconds", seconds);
   }
   return observations;
 }
 
-Observation Problem::observe(Learner& learner) const {
+Observation Problem::observe(Trainer& trainer) const {
   const Targets& targets = examples_.targets;
-  const Matrix<double> features(learner.features(test_).view());
-  const Totals trained = learner.assess(test_);
+  const Matrix<double> features(trainer.features(test_).view());
+  const Totals trained = trainer.assess(test_);
   Moments moments(features.cols());
   moments.update(features);
   const Orthogonality measure = orthogonality_of_covariance(moments.scatter());
 
   Stopwatch stopwatch;
-  const Moments joint = moments_with_targets(learner.features(training_), targets, training_,
+  const Moments joint = moments_with_targets(trainer.features(training_), targets, training_,
                                              model_.target.num_outputs());
   const double pass_seconds = stopwatch.lap();
   const LinearHead featurewise = featurewise_head(joint, features.cols());

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "model/learner.hpp"
 #include "model/state.hpp"
+#include "model/trainer.hpp"
 
 // The experiments of Münzel, "The Influence of the Orthogonality of Feature Functions on Artificial
 // Neural Networks", sections 3 to 5. docs/feature-experiments.md has the method and the results.
@@ -31,10 +31,10 @@ class Problem {
                                   std::span<const std::size_t> epochs) const;
 
  private:
-  Observation observe(Learner& learner) const;
+  Observation observe(Trainer& trainer) const;
 
   ModelState model_;  // Only its encoder and its classes.
-  Examples examples_;
+  TrainingSet examples_;
   std::vector<RowIndex> training_;
   std::vector<RowIndex> test_;
 };

@@ -39,14 +39,14 @@ Selection training_rows(const Inputs& inputs, const Table& targets, const TrainO
   return selection;
 }
 
-Examples examples_for(const ModelState& model, const Inputs& inputs, const Table& targets,
-                      const TrainOptions& options) {
+TrainingSet examples_for(const ModelState& model, const Inputs& inputs, const Table& targets,
+                         const TrainOptions& options) {
   Targets encoded = model.target.encode(targets, training_rows(inputs, targets, options), options);
   model.target.require_known(encoded);
   return {BoundEncoder(model.encoder, inputs).encode_all(), std::move(encoded)};
 }
 
-Model run_training(std::shared_ptr<ModelState> model, const Examples& examples,
+Model run_training(std::shared_ptr<ModelState> model, const TrainingSet& examples,
                    const TrainOptions& options) {
   const Recipe recipe = choose_recipe(*model, examples.targets.rows.size(), options);
   const Folds folds = deal_folds(examples.targets, model->networks.size(),
@@ -69,7 +69,7 @@ Model train(const Inputs& inputs, const Table& targets, const TrainOptions& opti
   Selection selection = training_rows(inputs, targets, options);
   auto model = std::make_shared<ModelState>();
   model->target = TargetCode::fit(targets, selection.rows, options.task);
-  Examples examples{.targets = model->target.encode(targets, std::move(selection), options)};
+  TrainingSet examples{.targets = model->target.encode(targets, std::move(selection), options)};
   const std::size_t rows = examples.targets.rows.size();
   model->encoder = Encoder::fit(inputs, examples.targets.rows, options);
   examples.encoded = BoundEncoder(model->encoder, inputs).encode_all();
@@ -89,7 +89,7 @@ Model train(const Model& model, const Inputs& inputs, const Table& targets,
 
 Model solve_head(const Model& model, const Inputs& inputs, const Table& targets,
                  const TrainOptions& options) {
-  const Examples examples = examples_for(model.state(), inputs, targets, options);
+  const TrainingSet examples = examples_for(model.state(), inputs, targets, options);
   auto solved = std::make_shared<ModelState>(model.state());
   solved->report = describe_job(*solved, examples.targets);
   refit_head(examples, options, *solved);

@@ -24,10 +24,10 @@ double scheduled_share(Schedule schedule, std::size_t step, std::size_t steps) {
   return std::min(rise, fall);
 }
 
-Descent::Descent(Solver solver, std::size_t size)
+StochasticDescent::StochasticDescent(Solver solver, std::size_t size)
     : solver_(solver), means_(size), squares_(solver == Solver::adam ? size : 0) {}
 
-void Descent::begin_step(double rate, double momentum) {
+void StochasticDescent::begin_step(double rate, double momentum) {
   rate_ = rate;
   step_ = {.rate = static_cast<float>(rate), .mean_memory = static_cast<float>(momentum)};
   if (solver_ == Solver::sgd) return;
@@ -40,8 +40,8 @@ void Descent::begin_step(double rate, double momentum) {
            .epsilon = static_cast<float>(kEpsilon * root)};
 }
 
-void Descent::update(std::span<float> weights, std::size_t offset, std::span<const float> gradient,
-                     double pace, double decay) {
+void StochasticDescent::update(std::span<float> weights, std::size_t offset,
+                               std::span<const float> gradient, double pace, double decay) {
   DescentStep step = step_;
   step.rate *= static_cast<float>(pace);
   step.kept = static_cast<float>(1 - rate_ * decay);

@@ -14,10 +14,10 @@ double scheduled_share(Schedule schedule, std::size_t step, std::size_t steps);
 
 /// Stochastic descent on a flat vector. A step's gradient may arrive in pieces, from several
 /// threads, so that each piece is used while it is still in the cache.
-class Descent {
+class StochasticDescent {
  public:
-  Descent() = default;
-  Descent(Solver solver, std::size_t size);
+  StochasticDescent() = default;
+  StochasticDescent(Solver solver, std::size_t size);
 
   bool fits(Solver solver, std::size_t size) const {
     return solver == solver_ && size == means_.size();

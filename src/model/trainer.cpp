@@ -1,4 +1,4 @@
-#include "model/learner.hpp"
+#include "model/trainer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -24,8 +24,9 @@ Totals& Totals::operator+=(const Totals& other) {
   return *this;
 }
 
-Learner::Learner(const Architecture& architecture, const Recipe& recipe, const Examples& examples,
-                 AlignedVector<float> weights, Descent descent, std::uint64_t seed)
+Trainer::Trainer(const Architecture& architecture, const Recipe& recipe,
+                 const TrainingSet& examples, AlignedVector<float> weights,
+                 StochasticDescent descent, std::uint64_t seed)
     : architecture_(architecture),
       recipe_(recipe),
       examples_(examples),
@@ -56,16 +57,16 @@ Learner::Learner(const Architecture& architecture, const Recipe& recipe, const E
   load_weights();
 }
 
-MatrixView<float> Learner::batch(Matrix<float>& storage, std::size_t signal) const {
+MatrixView<float> Trainer::batch(Matrix<float>& storage, std::size_t signal) const {
   return {storage.data(), rows_, signals_[signal].cols, storage.cols()};
 }
 
-MatrixView<float> Learner::training_input(std::size_t layer) {
+MatrixView<float> Trainer::training_input(std::size_t layer) {
   return drops(layer) ? batch(signals_[layer].dropped, layer) : values(layer);
 }
 
 // Brings up to date what is derived from the weights.
-void Learner::load_weights() {
+void Trainer::load_weights() {
   architecture_.embedding.fill_lookup(weights_, lookup_);
   for (std::size_t i = 0; i < rotations_.size(); ++i) {
     if (auto& rotation = rotations_[i]) {
@@ -76,12 +77,12 @@ void Learner::load_weights() {
   }
 }
 
-void Learner::swap_weights(AlignedVector<float>& other) {
+void Trainer::swap_weights(AlignedVector<float>& other) {
   weights_.swap(other);
   load_weights();
 }
 
-void Learner::forward(Rows rows, bool is_training) {
+void Trainer::forward(Rows rows, bool is_training) {
   rows_ = rows.size();
   const MatrixView<const float> encoded = examples_.encoded;
   const std::size_t share = divide_up(16384, encoded.cols() + 1);
@@ -110,7 +111,7 @@ void Learner::forward(Rows rows, bool is_training) {
   }
 }
 
-Totals Learner::squared_loss(Rows rows, float factor) {
+Totals Trainer::squared_loss(Rows rows, float factor) {
   const MatrixView<const float> outputs = values(signals_.size() - 1);
   const MatrixView<float> pull = gradient(signals_.size() - 1);
   const double share = 1 / static_cast<double>(outputs.cols());
@@ -128,7 +129,7 @@ Totals Learner::squared_loss(Rows rows, float factor) {
   return totals;
 }
 
-Totals Learner::cross_entropy(Rows rows, float factor) {
+Totals Trainer::cross_entropy(Rows rows, float factor) {
   const MatrixView<float> logits = values(signals_.size() - 1);
   const MatrixView<float> pull = gradient(signals_.size() - 1);
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -158,14 +159,14 @@ Totals Learner::cross_entropy(Rows rows, float factor) {
 }
 
 // Also leaves the gradient by the outputs.
-Totals Learner::loss(Rows rows) {
+Totals Trainer::loss(Rows rows) {
   const auto factor = static_cast<float>((1 - recipe_.orthogonality_weight) /
                                          static_cast<double>(recipe_.batch_size));
   return examples_.targets.labels.empty() ? squared_loss(rows, factor)
                                           : cross_entropy(rows, factor);
 }
 
-void Learner::update_matrix(const Layer& layer, MatrixView<const float> x,
+void Trainer::update_matrix(const Layer& layer, MatrixView<const float> x,
                             MatrixView<const float> pull) {
   const std::size_t across = divide_up(layer.outputs, kBlockCols);
   const std::size_t down = round_up(divide_up(layer.inputs, kBlockRows), 2);
@@ -186,7 +187,7 @@ void Learner::update_matrix(const Layer& layer, MatrixView<const float> x,
   });
 }
 
-void Learner::backward_dense(std::size_t index, const ProductOptions<float>& options) {
+void Trainer::backward_dense(std::size_t index, const ProductOptions<float>& options) {
   const Layer& layer = architecture_.layers[index];
   const MatrixView<const float> pull = gradient(index + 1);
   if (index > 0 || architecture_.embedding.num_weights() > 0) {
@@ -198,7 +199,7 @@ void Learner::backward_dense(std::size_t index, const ProductOptions<float>& opt
                   0);
 }
 
-void Learner::backward_butterfly(std::size_t index, Rotation& rotation) {
+void Trainer::backward_butterfly(std::size_t index, Rotation& rotation) {
   const Layer& layer = architecture_.layers[index];
   const MatrixView<float> pull = gradient(index + 1);
   const std::span own = std::span(small_gradient_).first(layer.end() - layer.first);
@@ -212,7 +213,7 @@ void Learner::backward_butterfly(std::size_t index, Rotation& rotation) {
   descent_.update(weights_, layer.first, own, 1, 0);
 }
 
-void Learner::backward(Rows rows) {
+void Trainer::backward(Rows rows) {
   const std::vector<Layer>& layers = architecture_.layers;
   for (std::size_t i = layers.size(); i-- > 0;) {
     const Activation activation = i == 0 ? Activation::identity : layers[i - 1].activation;
@@ -249,7 +250,7 @@ void Learner::backward(Rows rows) {
                   recipe_.weight_decay);
 }
 
-Totals Learner::step(Rows rows, double rate) {
+Totals Trainer::step(Rows rows, double rate) {
   descent_.begin_step(rate, recipe_.momentum);
   forward(rows, true);
   const Totals totals = loss(rows);
@@ -260,7 +261,7 @@ Totals Learner::step(Rows rows, double rate) {
   return totals;
 }
 
-Totals Learner::assess(Rows rows) {
+Totals Trainer::assess(Rows rows) {
   Totals totals;
   for (std::size_t first = 0; first < rows.size(); first += recipe_.batch_size) {
     const Rows some = batch_at(rows, first, recipe_.batch_size);
@@ -270,7 +271,7 @@ Totals Learner::assess(Rows rows) {
   return totals;
 }
 
-Matrix<float> Learner::features(Rows rows) {
+Matrix<float> Trainer::features(Rows rows) {
   Matrix<float> result(rows.size(), architecture_.num_features());
   for (std::size_t first = 0; first < rows.size(); first += recipe_.batch_size) {
     forward(batch_at(rows, first, recipe_.batch_size), false);

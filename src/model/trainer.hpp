@@ -17,7 +17,7 @@
 namespace orthonet {
 
 /// The rows that a model learns from.
-struct Examples {
+struct TrainingSet {
   Matrix<float> encoded;
   Targets targets;
 };
@@ -33,10 +33,10 @@ struct Totals {
 
 /// Trains one network. All its memory is taken when it is made, so a step allocates nothing. The
 /// architecture, recipe and examples must outlive it.
-class Learner {
+class Trainer {
  public:
-  Learner(const Architecture& architecture, const Recipe& recipe, const Examples& examples,
-          AlignedVector<float> weights, Descent descent, std::uint64_t seed);
+  Trainer(const Architecture& architecture, const Recipe& recipe, const TrainingSet& examples,
+          AlignedVector<float> weights, StochasticDescent descent, std::uint64_t seed);
 
   /// Moves the weights down the gradient of (1 - w) L - w measure on one batch. A short batch
   /// counts for its share of a full one.
@@ -47,7 +47,7 @@ class Learner {
 
   const AlignedVector<float>& weights() const { return weights_; }
   void swap_weights(AlignedVector<float>& other);
-  const Descent& descent() const { return descent_; }
+  const StochasticDescent& descent() const { return descent_; }
   Random& random() { return random_; }
 
  private:
@@ -84,9 +84,9 @@ class Learner {
 
   const Architecture& architecture_;
   const Recipe& recipe_;
-  const Examples& examples_;
+  const TrainingSet& examples_;
   AlignedVector<float> weights_;
-  Descent descent_;
+  StochasticDescent descent_;
   Random random_;
 
   std::size_t rows_ = 0;
