@@ -20,6 +20,7 @@ add_subdirectory(cuda)
 add_subdirectory(features)
 add_subdirectory(learn)
 add_subdirectory(search)
+add_subdirectory(model)
 add_subdirectory(io)
 
 set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)

@@ -1,1 +1,1 @@
-orthonet_add_tests(feature_tests features_test.cpp)
+orthonet_add_tests(feature_tests features_test.cpp head_test.cpp)
