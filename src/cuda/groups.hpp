@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cmath>
+#include <cstddef>
 #include <type_traits>
 
 #include "cuda/program.hpp"
@@ -9,7 +11,6 @@
 namespace orthonet::cuda {
 
 using Wires = std::array<Quad, kGroupWires>;
-using Blocks = std::array<Quad, kGroupPairs>;  // Each is a, b, c, d, with the lower wire first.
 
 /// Calls `work` with the bit as a constant.
 template <class Work>
@@ -26,19 +27,15 @@ ORTHONET_HOST_DEVICE void with_constant(Index bit, const Work& work) {
   }
 }
 
-template <Index kBit, bool kTransposed>
-ORTHONET_HOST_DEVICE void multiply(const Blocks& blocks, Wires& wires) {
+/// Takes a pair through the block [[a, b], [c, d]]. The order of the operations lets each result
+/// take its own input's register, and makes the emulator round as a GPU does.
+ORTHONET_HOST_DEVICE void multiply(float a, float b, float c, float d, Quad& low, Quad& high) {
   ORTHONET_UNROLL
-  for (Index pair = 0; pair < kGroupPairs; ++pair) {
-    const auto& block = blocks[pair].at;
-    Quad& low = wires[low_wire(pair, kBit)];
-    Quad& high = wires[low_wire(pair, kBit) + (1 << kBit)];
-    ORTHONET_UNROLL
-    for (Index row = 0; row < kQuad; ++row) {
-      const float from_low = block[kTransposed ? 1 : 2] * low.at[row];
-      low.at[row] = block[0] * low.at[row] + block[kTransposed ? 2 : 1] * high.at[row];
-      high.at[row] = block[3] * high.at[row] + from_low;
-    }
+  for (Index row = 0; row < kQuad; ++row) {
+    const float from_low = c * low.at[row];
+    const float from_high = b * high.at[row];
+    low.at[row] = std::fma(a, low.at[row], from_high);
+    high.at[row] = std::fma(d, high.at[row], from_low);
   }
 }
 
@@ -99,10 +96,9 @@ class GroupTask {
                       [&](auto bit) { add_products<bit.value, kRecovery>(values, errors, sums); });
         sums += std::size_t{kGroupPairs} * sums_per_pair(kRecovery);
       }
-      const Blocks blocks = blocks_of(index);
-      with_constant(step.bit, [&](auto bit) {
-        multiply<bit.value, true>(blocks, errors);
-        if constexpr (kReverses) multiply<bit.value, true>(blocks, values);
+      for_each_pair(index, [&](Index low, Index high, float a, float b, float c, float d) {
+        multiply(a, c, b, d, errors[low], errors[high]);
+        if constexpr (kReverses) multiply(a, c, b, d, values[low], values[high]);
       });
     }
     store(errors, tile_errors);
@@ -111,44 +107,51 @@ class GroupTask {
 
  private:
   ORTHONET_HOST_DEVICE Wires load(const Quad* places) const {
-    Wires wires{};
+    Wires wires;
     ORTHONET_UNROLL
-    for (Index j = 0; j < kGroupWires; ++j) {
-      if (j < group_.num_wires) wires[j] = places[group_.place(j)];
-    }
+    for (Index j = 0; j < kGroupWires; ++j) wires[j] = places[group_.place(j)];
     return wires;
   }
 
+  // The first wire goes last: see Group::places.
   ORTHONET_HOST_DEVICE void store(const Wires& wires, Quad* places) const {
     ORTHONET_UNROLL
-    for (Index j = 0; j < kGroupWires; ++j) {
-      if (j < group_.num_wires) places[group_.place(j)] = wires[j];
-    }
+    for (int j = kGroupWires - 1; j >= 0; --j) places[group_.place(j)] = wires[j];
   }
 
-  ORTHONET_HOST_DEVICE Blocks blocks_of(Index step) const {
-    Blocks blocks;
-    if (group_.step(step).compact) {
-      ORTHONET_UNROLL
-      for (Index pair = 0; pair < kGroupPairs; pair += 2) {
-        const Quad two = coefficients_[round_.coefficient(index_, step, pair / 2)];
-        blocks[pair] = {{two.at[0], two.at[1], -two.at[1], two.at[0]}};
-        blocks[pair + 1] = {{two.at[2], two.at[3], -two.at[3], two.at[2]}};
+  // Calls `work` with the two wires and the four entries of each block of a step.
+  template <class Work>
+  ORTHONET_HOST_DEVICE void for_each_pair(Index index, const Work& work) const {
+    const Step step = group_.step(index);
+    const auto quad = [&](Index i) -> Quad {
+      return coefficients_[round_.coefficient(index_, index, i)];
+    };
+    with_constant(step.bit, [&](auto bit) {
+      const auto visit = [&](Index pair, float a, float b, float c, float d) {
+        work(low_wire(pair, bit.value), low_wire(pair, bit.value) + (1 << bit.value), a, b, c, d);
+      };
+      if (step.compact) {
+        ORTHONET_UNROLL
+        for (Index pair = 0; pair < kGroupPairs; pair += 2) {
+          const Quad two = quad(pair / 2);
+          visit(pair, two.at[0], two.at[1], -two.at[1], two.at[0]);
+          visit(pair + 1, two.at[2], two.at[3], -two.at[3], two.at[2]);
+        }
+      } else {
+        ORTHONET_UNROLL
+        for (Index pair = 0; pair < kGroupPairs; ++pair) {
+          const Quad block = quad(pair);
+          visit(pair, block.at[0], block.at[1], block.at[2], block.at[3]);
+        }
       }
-    } else {
-      ORTHONET_UNROLL
-      for (Index pair = 0; pair < kGroupPairs; ++pair) {
-        blocks[pair] = coefficients_[round_.coefficient(index_, step, pair)];
-      }
-    }
-    return blocks;
+    });
   }
 
   ORTHONET_HOST_DEVICE void advance(Wires& wires, Index num_steps) const {
     for (Index index = 0; index < num_steps; ++index) {
-      const Blocks blocks = blocks_of(index);
-      with_constant(group_.step(index).bit,
-                    [&](auto bit) { multiply<bit.value, false>(blocks, wires); });
+      for_each_pair(index, [&](Index low, Index high, float a, float b, float c, float d) {
+        multiply(a, b, c, d, wires[low], wires[high]);
+      });
     }
   }
 

@@ -71,9 +71,10 @@ constexpr Index low_wire(Index pair, Index bit) {
 struct alignas(16) Group {
   std::uint64_t step_codes = 0;
   Index first_sum = 0;  ///< In its part. Each step that trains has sums for all its pairs.
-  std::uint16_t num_steps = 0;
-  std::uint16_t num_wires = 0;
-  std::array<Index, kGroupPairs> places{};  ///< Two in each.
+  Index num_steps = 0;
+  /// Two in each. A smaller group is filled up with copies of its first wire, which meet only each
+  /// other, and which that wire overwrites when the group is stored.
+  std::array<Index, kGroupPairs> places{};
 
   constexpr Step step(Index index) const {
     const auto code = static_cast<Index>(step_codes >> (index * Step::kCodeBits));
@@ -106,6 +107,7 @@ struct Tap {
 /// A tap for each wire of a part, in the order of the columns.
 struct Port {
   Index first = 0;        ///< Among the taps, or the columns if the port is straight.
+  Index num_columns = 0;  ///< The taps without one come last.
   bool straight = false;  ///< Then it needs no table.
 
   constexpr Tap straight_tap(Index rank) const { return {first + rank, place_of(rank), 1}; }

@@ -97,7 +97,8 @@ class TableWriter {
       taps.push_back({boundary[wire].column, places_[wire], boundary[wire].scale});
     }
     std::ranges::stable_sort(taps, {}, &Tap::column);
-    Port port{taps[0].column, taps.back().column != kNoColumn};
+    const auto blanks = std::ranges::find(taps, kNoColumn, &Tap::column);
+    Port port{taps[0].column, narrow(blanks - taps.begin()), blanks == taps.end()};
     for (Index rank = 0; rank < taps.size(); ++rank) {
       port.straight = port.straight && taps[rank] == port.straight_tap(rank);
     }
@@ -112,7 +113,7 @@ class TableWriter {
     Index most_steps = 0;
     for (const Index id : ids) {
       groups.emplace_back(group_of(schedule_.groups[id]), id);
-      most_steps = std::max<Index>(most_steps, groups.back().first.num_steps);
+      most_steps = std::max(most_steps, groups.back().first.num_steps);
     }
     // The threads of a warp then have the same steps, and do not diverge.
     std::ranges::sort(groups, {}, [&](const std::pair<Group, Index>& entry) {
@@ -140,9 +141,10 @@ class TableWriter {
 
   Group group_of(const kernels::Group& scheduled) const {
     const std::span<const Slot> wires = schedule_.slots_of(scheduled);
-    Group group{.num_steps = scheduled.num_steps,
-                .num_wires = static_cast<std::uint16_t>(wires.size())};
-    for (Index j = 0; j < wires.size(); ++j) group.places[j / 2] |= places_[wires[j]] << j % 2 * 16;
+    Group group{.num_steps = scheduled.num_steps};
+    for (Index j = 0; j < kGroupWires; ++j) {
+      group.places[j / 2] |= places_[wires[j < wires.size() ? j : 0]] << j % 2 * 16;
+    }
     for (Index index = 0; index < group.num_steps; ++index) {
       const Index id = scheduled.first_step + index;
       const Step step{

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <type_traits>
 
 #include "cuda/groups.hpp"
 #include "cuda/program.hpp"
@@ -28,6 +29,57 @@ ORTHONET_HOST_DEVICE void with_type(Storage storage, const Work& work) {
   }
 }
 
+/// What a thread moves between the rows and a tile: some taps, for one quad of rows. A whole batch
+/// has a column for each tap and all four rows, and so needs no tests.
+template <class T, bool kWhole>
+struct Batch {
+  static constexpr Index kTaps = kWhole ? 4 : 1;
+
+  T* first_row;
+  std::size_t stride;
+  Index num_rows;
+  Quad* places;
+  std::array<Tap, kTaps> taps;
+
+  ORTHONET_HOST_DEVICE void read() const {
+    // Every load is under way before the first is waited for.
+    std::array<std::array<std::remove_const_t<T>, kQuad>, kTaps> loaded{};
+    ORTHONET_UNROLL
+    for (Index k = 0; k < kTaps; ++k) {
+      for_each_element(taps[k], [&](Index row, T& element) { loaded[k][row] = element; });
+    }
+    ORTHONET_UNROLL
+    for (Index k = 0; k < kTaps; ++k) {
+      Quad values;
+      ORTHONET_UNROLL
+      for (Index row = 0; row < kQuad; ++row) {
+        values.at[row] = taps[k].scale * static_cast<float>(loaded[k][row]);
+      }
+      places[taps[k].place] = values;
+    }
+  }
+
+  ORTHONET_HOST_DEVICE void write() const {
+    ORTHONET_UNROLL
+    for (Index k = 0; k < kTaps; ++k) {
+      const Quad values = places[taps[k].place];
+      for_each_element(taps[k], [&](Index row, T& element) {
+        element = static_cast<T>(taps[k].scale * values.at[row]);
+      });
+    }
+  }
+
+  template <class Work>
+  ORTHONET_HOST_DEVICE void for_each_element(const Tap& tap, const Work& work) const {
+    ORTHONET_UNROLL
+    for (Index row = 0; row < kQuad; ++row) {
+      if (kWhole || (tap.column != kNoColumn && row < num_rows)) {
+        work(row, (first_row + tap.column)[row * stride]);
+      }
+    }
+  }
+};
+
 /// One part of the wires, for one run of the rows. The last run may be short, and end within a
 /// quad, whose other rows then hold zeros.
 template <class Threads>
@@ -43,46 +95,13 @@ class Tile {
 
   ORTHONET_HOST_DEVICE void read(const Port& port, const InputRows& rows, Quad* places) const {
     with_type<Threads>(rows.storage, [&]<class T>(T) {
-      const T* data = static_cast<const T*>(rows.data) + first_row_ * rows.stride;
-      for_each_batch([&](Index quad, Index first, Index step) {
-        // Every load is under way before the first is waited for.
-        std::array<Tap, kBatch> taps;
-        std::array<std::array<T, kQuad>, kBatch> loaded{};
-        ORTHONET_UNROLL
-        for (Index k = 0; k < kBatch; ++k) taps[k] = tap_of(port, first + k * step);
-        ORTHONET_UNROLL
-        for (Index k = 0; k < kBatch; ++k) {
-          for_each_element(taps[k], quad, rows.stride,
-                           [&](Index row, std::size_t offset) { loaded[k][row] = data[offset]; });
-        }
-        ORTHONET_UNROLL
-        for (Index k = 0; k < kBatch; ++k) {
-          Quad values;
-          ORTHONET_UNROLL
-          for (Index row = 0; row < kQuad; ++row) {
-            values.at[row] = taps[k].scale * static_cast<float>(loaded[k][row]);
-          }
-          if (first + k * step < part_.num_wires) of_quad(places, quad)[taps[k].place] = values;
-        }
-      });
+      for_each_batch<const T>(port, rows, places, [](const auto& batch) { batch.read(); });
     });
   }
 
   ORTHONET_HOST_DEVICE void write(const Port& port, Quad* places, const OutputRows& rows) const {
     with_type<Threads>(rows.storage, [&]<class T>(T) {
-      T* data = static_cast<T*>(rows.data) + first_row_ * rows.stride;
-      for_each_batch([&](Index quad, Index first, Index step) {
-        std::array<Tap, kBatch> taps;
-        ORTHONET_UNROLL
-        for (Index k = 0; k < kBatch; ++k) taps[k] = tap_of(port, first + k * step);
-        ORTHONET_UNROLL
-        for (Index k = 0; k < kBatch; ++k) {
-          const Quad values = of_quad(places, quad)[taps[k].place];
-          for_each_element(taps[k], quad, rows.stride, [&](Index row, std::size_t offset) {
-            data[offset] = static_cast<T>(taps[k].scale * values.at[row]);
-          });
-        }
-      });
+      for_each_batch<T>(port, rows, places, [](const auto& batch) { batch.write(); });
     });
   }
 
@@ -114,8 +133,6 @@ class Tile {
   }
 
  private:
-  static constexpr Index kBatch = 4;  // Taps in a task.
-
   ORTHONET_HOST_DEVICE Round round_at(Index index) const {
     return tiling_.rounds[part_.first_round + index];
   }
@@ -125,26 +142,35 @@ class Tile {
     return places + offset;
   }
 
-  ORTHONET_HOST_DEVICE Tap tap_of(const Port& port, Index rank) const {
-    if (rank >= part_.num_wires) return {};
-    return port.straight ? port.straight_tap(rank) : tiling_.taps[port.first + rank];
-  }
-
-  // A task has the taps first + k * step, so that neighbouring threads have neighbouring columns.
-  template <class Work>
-  ORTHONET_HOST_DEVICE void for_each_batch(const Work& work) const {
-    const Index step = (part_.num_wires + kBatch - 1) / kBatch;
-    threads_.for_each(quads_ * step, [&](Index task) { work(task / step, task % step, step); });
-  }
-
-  template <class Work>
-  ORTHONET_HOST_DEVICE void for_each_element(const Tap& tap, Index quad, std::size_t stride,
-                                             const Work& work) const {
-    ORTHONET_UNROLL
-    for (Index row = 0; row < kQuad; ++row) {
-      const Index in_tile = quad * kQuad + row;
-      if (tap.column != kNoColumn && in_tile < rows_) work(row, in_tile * stride + tap.column);
-    }
+  // A task's taps lie far apart, so that neighbouring threads have neighbouring columns.
+  template <class T, class Rows, class Work>
+  ORTHONET_HOST_DEVICE void for_each_batch(const Port& port, const Rows& rows, Quad* places,
+                                           const Work& work) const {
+    constexpr Index kTaps = Batch<T, true>::kTaps;
+    const Index step = (part_.num_wires + kTaps - 1) / kTaps;
+    const Tap* table = tiling_.taps + (port.straight ? 0 : port.first);
+    threads_.for_each(quads_ * step, [&](Index task) {
+      const Index quad = task / step;
+      const Index first = task % step;
+      const Index row = quad * kQuad;
+      Batch<T, true> batch{static_cast<T*>(rows.data) + (first_row_ + row) * rows.stride,
+                           rows.stride, rows_ - row, of_quad(places, quad)};
+      if (batch.num_rows < kQuad || first + (kTaps - 1) * step >= port.num_columns) {
+        for (Index rank = first; rank < part_.num_wires; rank += step) {
+          const Tap tap = port.straight ? port.straight_tap(rank) : table[rank];
+          work(Batch<T, false>{batch.first_row, batch.stride, batch.num_rows, batch.places, {tap}});
+        }
+        return;
+      }
+      if (port.straight) {
+        ORTHONET_UNROLL
+        for (Index k = 0; k < kTaps; ++k) batch.taps[k] = port.straight_tap(first + k * step);
+      } else {
+        ORTHONET_UNROLL
+        for (Index k = 0; k < kTaps; ++k) batch.taps[k] = table[first + k * step];
+      }
+      work(batch);
+    });
   }
 
   template <class Work>
