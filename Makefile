@@ -1,12 +1,15 @@
 # Shortcuts over CMake's presets. Each installs the system packages that it lacks, saying so first.
 PRESET ?= dev
 PREFIX ?= /usr/local
-BUILD := build/$(PRESET)
 VENV := build/venv
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
-CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp' '*.h')
+CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp' '*.h' '*.cu')
 
-.PHONY: program setup demo test bench lint format install clean
+# The library is built for the C++ tests and again for the wheel; ccache makes the second free.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+
+.PHONY: program setup demo test test-cpp test-python package bench lint format install clean
 
 program:
 	@scripts/setup.sh build
@@ -14,33 +17,44 @@ program:
 	cmake --build --preset release -j $(JOBS) --target orthonet_cli
 
 setup:
-	@scripts/setup.sh build test
+	@scripts/setup.sh build test python
 
 demo: program
 	@scripts/demo.sh build/release/orthonet build/demo
 
-test: setup
+test: test-cpp test-python
+
+test-cpp: setup
 	cmake --preset $(PRESET) --log-level=WARNING
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS)
 
+test-python: package
+	$(VENV)/bin/python -m pytest -q
+
+# Builds the wheel and installs it in the environment.
+package: setup $(VENV)/tests.stamp
+	$(VENV)/bin/pip install --quiet --no-build-isolation --force-reinstall --no-deps . \
+	  -Cbuild-dir=build/wheel -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	  -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+
 # Either variable, if set, makes OpenBLAS run an old kernel, which would flatter us.
-bench: $(VENV)/bench.stamp
-	@scripts/setup.sh build bench
+bench: package $(VENV)/bench.stamp
+	@scripts/setup.sh bench
 	cmake --preset release --log-level=WARNING -DORTHONET_BUILD_BENCHMARKS=ON
 	cmake --build --preset release -j $(JOBS)
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
-	  $(VENV)/bin/python bench/transforms.py build/release/bench/native_cases.so
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python bench/matrix.py $(ONLY)
 
-# clang-tidy runs beside the compiler, in `make test PRESET=ci`.
-lint: $(VENV)/lint.stamp
-	@scripts/setup.sh lint
+lint: setup $(VENV)/lint.stamp
+	@scripts/setup.sh lint bench
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
+	cmake --preset lint --log-level=WARNING -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
+	scripts/tidy.sh build/lint
 
-format: $(VENV)/lint.stamp
+format: $(VENV)/tests.stamp
 	@scripts/setup.sh lint
 	clang-format-19 -i $(CXX_FILES)
 	$(VENV)/bin/ruff format
@@ -55,10 +69,11 @@ $(VENV)/bin/pip:
 	@scripts/setup.sh python
 	python3 -m venv $(VENV)
 
-$(VENV)/bench.stamp: bench/requirements.txt | $(VENV)/bin/pip
+$(VENV)/%.stamp: %/requirements.txt | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet -r $<
 	@touch $@
 
-$(VENV)/lint.stamp: | $(VENV)/bin/pip
-	$(VENV)/bin/pip install --quiet ruff mypy numpy
+# mypy reads PyTorch's annotations.
+$(VENV)/lint.stamp: $(VENV)/tests.stamp
+	$(VENV)/bin/pip install --quiet torch
 	@touch $@

@@ -7,8 +7,8 @@ debian_packages() {
   case $1 in
     build) echo g++ cmake ninja-build libhwy-dev libeigen3-dev libcli11-dev libfmt-dev \
       nlohmann-json3-dev libfast-float-dev zlib1g-dev ;;
-    test) echo libgtest-dev libgmock-dev ;;
-    lint) echo clang-format-19 clang-tidy-19 ccache ;;
+    test) echo libgtest-dev libgmock-dev ccache ;;
+    lint) echo clang-format-19 clang-tidy-19 ;;
     python) echo python3-venv python3-dev ;;
     bench) echo libfftw3-dev pkg-config ;;
     *) echo "setup: no group named '$1'" >&2 && return 1 ;;
@@ -18,8 +18,8 @@ debian_packages() {
 homebrew_packages() {
   case $1 in
     build) echo cmake ninja highway eigen cli11 fmt nlohmann-json fast_float ;;
-    test) echo googletest ;;
-    lint) echo llvm@19 ccache ;;
+    test) echo googletest ccache ;;
+    lint) echo llvm@19 ;;
     python) echo python ;;
     bench) echo fftw pkgconf ;;
     *) echo "setup: no group named '$1'" >&2 && return 1 ;;

@@ -31,6 +31,7 @@ void bind_transform(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_learning(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_export(nb::module_& module);
 
 template <class T>
 using Rows = nb::ndarray<T, nb::ndim<2>, nb::device::cpu>;

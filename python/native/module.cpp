@@ -76,4 +76,5 @@ NB_MODULE(_core, module) {
   bind_features(module);
   bind_learning(module);
   bind_model(module);
+  bind_export(module);
 }

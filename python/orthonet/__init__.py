@@ -6,6 +6,7 @@ they are named for, so they are not imported here.
 
 from . import _core
 from ._core import get_num_threads, set_num_threads, simd_target
+from ._integers import IntegerTransform
 from ._learning import decorrelate, diagonalize, factorize, fit
 from ._loading import load
 from ._model import Model
@@ -17,6 +18,7 @@ from ._wiring import Wiring
 __version__ = _core.version()
 
 __all__ = [
+    "IntegerTransform",
     "Model",
     "Moments",
     "Orthogonality",

@@ -132,6 +132,10 @@ class Model:
         """Write the .safetensors file that `load` and the orthonet program read."""
         self._core.save(os.fspath(path))
 
+    def export(self, path: Path, *, name: str = "") -> Report:
+        """Write `name_predict` in C99 to `path`, and its header beside it. Return the costs."""
+        return _core.export_c(self._core, os.fspath(path), name, "float", None)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._core.serialize(), self._classes)
 

@@ -240,7 +240,7 @@ class Transform:
 
     @property
     def weights(self) -> Array:
-        """Those of each trainable butterfly in turn. Read-only: for others, make a new transform."""
+        """Those of each trainable butterfly in turn, read-only."""
         return _read_only(self._core.weights())
 
     @property
@@ -272,6 +272,18 @@ class Transform:
     def save(self, path: Path) -> None:
         """Write the .safetensors file that `load` and the orthonet program read."""
         self._core.save(os.fspath(path))
+
+    def export(
+        self, path: Path, *, name: str = "", arithmetic: str = "float", unroll: bool | None = None
+    ) -> Report:
+        """Write C99 to `path`, which ends in ".c", and its header beside it. Return the costs.
+
+        Args:
+            name: Starts the C names, as in `name_forward`; by default the file's.
+            arithmetic: "float", "q15", "q31", or "lossless" for integers that invert exactly.
+            unroll: Write out each butterfly, rather than loop over a table; by default if few.
+        """
+        return _core.export_c(self._core, os.fspath(path), name, arithmetic, unroll)
 
     def __getstate__(self) -> bytes:
         return self._core.serialize()
