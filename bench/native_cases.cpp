@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <numbers>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "core/random.hpp"
+#include "orthonet/files.hpp"
 #include "orthonet/runtime.hpp"
 #include "orthonet/training_plan.hpp"
 #include "orthonet/transform.hpp"
@@ -22,8 +24,9 @@ using orthonet::MatrixView;
 using orthonet::Transform;
 using Case = std::function<void()>;
 
-// "butterfly" has arbitrary angles, as one that was learned would.
+// A known transform, a file, or "butterfly", with arbitrary angles as if it had been learned.
 Transform transform_named(std::string_view name, std::size_t size) {
+  if (name.ends_with(".safetensors")) return orthonet::load_transform(std::string(name));
   if (name != "butterfly") return Transform::known(name, size / orthonet::wires_per_point(name));
   const orthonet::Wiring wiring = orthonet::Wiring::butterfly(size);
   return {wiring, orthonet::Neuron::rotation,
@@ -49,32 +52,58 @@ struct Fftw;
 
 template <>
 struct Fftw<float> {
+  using Complex = fftwf_complex;
   static constexpr auto kPlanReal = fftwf_plan_many_r2r;
+  static constexpr auto kPlanRealToComplex = fftwf_plan_many_dft_r2c;
+  static constexpr auto kPlanComplex = fftwf_plan_many_dft;
   static constexpr auto kExecute = fftwf_execute;
 };
 
 template <>
 struct Fftw<double> {
+  using Complex = fftw_complex;
   static constexpr auto kPlanReal = fftw_plan_many_r2r;
+  static constexpr auto kPlanRealToComplex = fftw_plan_many_dft_r2c;
+  static constexpr auto kPlanComplex = fftw_plan_many_dft;
   static constexpr auto kExecute = fftw_execute;
 };
 
+// For "rfft", `y` needs two more numbers for each row.
 template <class T>
-Case fftw_case(MatrixView<T> x, MatrixView<T> y) {
-  const int size = static_cast<int>(x.cols());
-  const fftw_r2r_kind kind = FFTW_REDFT10;
+auto fftw_plan_for(std::string_view name, MatrixView<T> x, MatrixView<T> y) {
+  const int rows = static_cast<int>(x.rows());
+  const int size = static_cast<int>(x.cols() / orthonet::wires_per_point(name));
+  const auto complex = [](T* data) { return reinterpret_cast<typename Fftw<T>::Complex*>(data); };
+  if (name == "dft") {
+    return Fftw<T>::kPlanComplex(1, &size, rows, complex(x.data()), nullptr, 1, size,
+                                 complex(y.data()), nullptr, 1, size, FFTW_FORWARD, FFTW_MEASURE);
+  }
+  if (name == "rfft") {
+    return Fftw<T>::kPlanRealToComplex(1, &size, rows, x.data(), nullptr, 1, size,
+                                       complex(y.data()), nullptr, 1, size / 2 + 1, FFTW_MEASURE);
+  }
+  const std::map<std::string_view, fftw_r2r_kind> kinds{
+      {"dct2", FFTW_REDFT10}, {"dct3", FFTW_REDFT01}, {"dct4", FFTW_REDFT11}, {"dst2", FFTW_RODFT10},
+      {"dst3", FFTW_RODFT01}, {"dst4", FFTW_RODFT11}, {"hartley", FFTW_DHT}};
+  return Fftw<T>::kPlanReal(1, &size, rows, x.data(), nullptr, 1, size, y.data(), nullptr, 1, size,
+                            &kinds.at(name), FFTW_MEASURE);
+}
+
+template <class T>
+Case fftw_case(std::string_view name, MatrixView<T> x, MatrixView<T> y) {
   const orthonet::Matrix<T> saved(x);  // Planning overwrites the arrays.
-  auto* plan = Fftw<T>::kPlanReal(1, &size, static_cast<int>(x.rows()), x.data(), nullptr, 1, size,
-                                  y.data(), nullptr, 1, size, &kind, FFTW_MEASURE);
+  auto* plan = fftw_plan_for(name, x, y);
   std::ranges::copy(saved.values(), x.data());
   return [plan] { Fftw<T>::kExecute(plan); };
 }
 
 template <class T>
 Case make_case(std::string_view kind, std::string_view name, MatrixView<T> x, MatrixView<T> y) {
-  if (kind == "fftw") return fftw_case(x, y);
+  if (kind == "fftw") return fftw_case(name, x, y);
+  if (kind == "plan") return [=, kept = std::string(name)] { transform_named(kept, x.cols()).apply(x, y); };
   const Transform transform = transform_named(name, x.cols());
   if (kind == "forward") return [=] { transform.apply(x, y); };
+  if (kind == "inverse") return [=, inverse = transform.inverse()] { inverse.apply(x, y); };
   return training_case(transform, x, y, kind == "step");
 }
 
@@ -82,8 +111,8 @@ Case make_case(std::string_view kind, std::string_view name, MatrixView<T> x, Ma
 
 extern "C" {
 
-/// `kind` is "forward", "both" (passes), "step" (new weights, then both) or "fftw". The case reads
-/// `x` and writes `y`.
+/// `kind` is "forward", "inverse", "both" (passes), "step" (new weights, then both), "plan" (a new
+/// transform, applied once) or "fftw". The case reads `x` and writes `y`.
 Case* case_create(const char* kind, const char* name, void* x, void* y, std::size_t rows,
                   std::size_t size, std::size_t element_bytes) {
   const auto make = [&]<class T>(T) {

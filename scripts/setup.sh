@@ -10,7 +10,7 @@ debian_packages() {
     test) echo libgtest-dev libgmock-dev ccache ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
     python) echo python3-venv python3-dev ;;
-    bench) echo libfftw3-dev pkg-config ;;
+    bench) echo libfftw3-dev pkg-config time ;;
     *) echo "setup: no group named '$1'" >&2 && return 1 ;;
   esac
 }
