@@ -9,7 +9,8 @@ CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp' '*.h' '*.cu')
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-.PHONY: program setup demo test test-cpp test-python package bench lint format install clean
+.PHONY: program setup setup-torch demo test test-cpp test-python package bench lint format \
+  install clean
 
 program:
 	@scripts/setup.sh build
@@ -18,6 +19,8 @@ program:
 
 setup:
 	@scripts/setup.sh build test python
+
+setup-torch: $(VENV)/torch.stamp
 
 demo: program
 	@scripts/demo.sh build/release/orthonet build/demo
@@ -45,7 +48,7 @@ bench: package $(VENV)/bench.stamp
 	cmake --build --preset release -j $(JOBS)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python bench/matrix.py $(ONLY)
 
-lint: setup $(VENV)/lint.stamp
+lint: setup setup-torch
 	@scripts/setup.sh lint bench
 	clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
@@ -73,7 +76,6 @@ $(VENV)/%.stamp: %/requirements.txt | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet -r $<
 	@touch $@
 
-# mypy reads PyTorch's annotations.
-$(VENV)/lint.stamp: $(VENV)/tests.stamp
-	$(VENV)/bin/pip install --quiet torch
+$(VENV)/torch.stamp: tests/requirements-torch.txt $(VENV)/tests.stamp
+	$(VENV)/bin/pip install --quiet -r $<
 	@touch $@

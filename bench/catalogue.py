@@ -8,6 +8,7 @@ import ducc0
 import fht_cpu
 import numpy as np
 import scipy.fft
+
 from native import Rows, aligned_rows, batch, native_timer
 from timing import Race, Row, Timer, print_table, python_timer, race, rounded
 
@@ -78,7 +79,9 @@ def trigonometric(dtype: str = "float32") -> None:
             errors.append(error_over_scipys(name, x, y))
         row["mean"] = rounded(statistics.geometric_mean(ratios))
         rows.append({**row, "error": rounded(max(errors))})
-    print_table(f"The fastest peer's time over ours, and our worst error over SciPy's: {dtype}", rows)
+    print_table(
+        f"The fastest peer's time over ours, and our worst error over SciPy's: {dtype}", rows
+    )
 
 
 def fourier() -> None:

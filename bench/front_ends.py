@@ -14,13 +14,13 @@ import ducc0
 import numpy as np
 import pandas as pd
 import scipy.fft
-from native import BUILD, batch, native_timer
 from sklearn.decomposition import PCA
 from sklearn.neural_network import MLPClassifier
-from timing import Row, print_table, python_timer, race, rounded
 
 import orthonet as on
+from native import BUILD, batch, native_timer
 from orthonet.sklearn import FastPCA, OrthoClassifier
+from timing import Row, print_table, python_timer, race, rounded
 
 
 def numpy() -> None:
@@ -100,14 +100,22 @@ def program() -> None:
         }
         megabytes = os.path.getsize(large) / 1e6
         table = [
-            {"work": f"Read {megabytes:.0f} MB, beside pandas", "peer over ours": race(read, 3).ratio("peer")},
-            {"work": "A small apply, beside importing scipy.fft", "peer over ours": race(start, 5).ratio("peer")},
+            {
+                "work": f"Read {megabytes:.0f} MB, beside pandas",
+                "peer over ours": race(read, 3).ratio("peer"),
+            },
+            {
+                "work": "A small apply, beside importing scipy.fft",
+                "peer over ours": race(start, 5).ratio("peer"),
+            },
         ]
         print_table("The program, as a whole process", table)
 
         def growth(title: str, *words: object) -> Row:
             runs = [
-                min(run([*orthonet, *(file if w == "ROWS" else w for w in words)]) for _ in range(2))
+                min(
+                    run([*orthonet, *(file if w == "ROWS" else w for w in words)]) for _ in range(2)
+                )
                 for file in (small, large)
             ]
             (seconds, peak), (more_seconds, more_peak) = runs

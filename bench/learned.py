@@ -8,10 +8,10 @@ from multiprocessing import get_context
 
 import numpy as np
 import scipy.fft
-from native import aligned_rows, batch, native_timer
-from timing import Row, print_table, python_timer, race, rounded
 
 import orthonet as on
+from native import aligned_rows, batch, native_timer
+from timing import Row, print_table, python_timer, race, rounded
 
 
 def butterfly() -> None:
@@ -21,7 +21,9 @@ def butterfly() -> None:
         kinds = {"ours": "forward", "inverse": "inverse", "both passes": "both"}
         kinds["both, new weights"] = "step"
         timers = {name: native_timer(kind, "butterfly", x, y) for name, kind in kinds.items()}
-        result = race({**timers, "dense product": python_timer(lambda: np.matmul(x, matrix, out=y))})
+        result = race(
+            {**timers, "dense product": python_timer(lambda: np.matmul(x, matrix, out=y))}
+        )
         return {
             "N": size,
             "rows": rows,
@@ -30,7 +32,9 @@ def butterfly() -> None:
         }
 
     shapes = [(8, 256), (64, 256), (256, 7), (256, 256), (1024, 7), (1024, 64), (4096, 64)]
-    print_table("A learned butterfly: times over that of its forward pass", (row(*s) for s in shapes))
+    print_table(
+        "A learned butterfly: times over that of its forward pass", (row(*s) for s in shapes)
+    )
 
 
 def training_megabytes(rows: int) -> float:
@@ -57,7 +61,9 @@ def widths() -> None:
     for size in [12, 100, 384, 768, 1000, 3000, 13696]:
         whole = 1 << size.bit_length()
         rows = max(16, 2**16 // whole)
-        timers = {n: native_timer("forward", "butterfly", *batch(n, rows=rows)) for n in (size, whole)}
+        timers = {
+            n: native_timer("forward", "butterfly", *batch(n, rows=rows)) for n in (size, whole)
+        }
         result = race({"ours": timers[size], "whole": timers[whole]})
         cells[str(size)] = result.ratio("ours", "whole", whole / size)
     print_table("A butterfly of any width, over that of the next power of two", [cells])

@@ -11,9 +11,9 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-import native
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import native
 import orthonet as on
 
 # A part's module is imported only if it runs, so that only its own peers must be installed.
@@ -27,7 +27,15 @@ PARTS = {
     "one-row": ("catalogue", "one_row"),
     **{
         name: ("learned", name)
-        for name in ("butterfly", "memory", "widths", "streaming", "threads", "discovered", "planning")
+        for name in (
+            "butterfly",
+            "memory",
+            "widths",
+            "streaming",
+            "threads",
+            "discovered",
+            "planning",
+        )
     },
     **{name: ("front_ends", name) for name in ("numpy", "estimators", "program")},
     "torch": ("pytorch", "layers"),
@@ -47,9 +55,12 @@ def main() -> None:
     if unknown := [part for part in parts if part not in PARTS]:
         parser.error(f"there is no part named {unknown[0]}")
     on.set_num_threads(1)
-    blas = threadpool_info()[0]
+    blas = "OpenBLAS {version} on {architecture}".format_map(threadpool_info()[0])
     peers = ", ".join(f"{name} {version(name)}" for name in ("ducc0", "scipy", "scikit-learn"))
-    print(f"\nOurs on {native.target()}; {peers}, OpenBLAS {blas['version']} on {blas['architecture']}.", flush=True)
+    print(
+        f"\nOurs on {native.target()}; {peers}, {blas}.",
+        flush=True,
+    )
     for part in parts:
         module, function, *arguments = PARTS[part]
         measure = getattr(importlib.import_module(module), function)

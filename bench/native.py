@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from timing import Timer
 
 Rows = NDArray[np.floating[Any]]

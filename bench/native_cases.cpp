@@ -83,8 +83,9 @@ auto fftw_plan_for(std::string_view name, MatrixView<T> x, MatrixView<T> y) {
                                        complex(y.data()), nullptr, 1, size / 2 + 1, FFTW_MEASURE);
   }
   const std::map<std::string_view, fftw_r2r_kind> kinds{
-      {"dct2", FFTW_REDFT10}, {"dct3", FFTW_REDFT01}, {"dct4", FFTW_REDFT11}, {"dst2", FFTW_RODFT10},
-      {"dst3", FFTW_RODFT01}, {"dst4", FFTW_RODFT11}, {"hartley", FFTW_DHT}};
+      {"dct2", FFTW_REDFT10}, {"dct3", FFTW_REDFT01}, {"dct4", FFTW_REDFT11},
+      {"dst2", FFTW_RODFT10}, {"dst3", FFTW_RODFT01}, {"dst4", FFTW_RODFT11},
+      {"hartley", FFTW_DHT}};
   return Fftw<T>::kPlanReal(1, &size, rows, x.data(), nullptr, 1, size, y.data(), nullptr, 1, size,
                             &kinds.at(name), FFTW_MEASURE);
 }
@@ -100,7 +101,8 @@ Case fftw_case(std::string_view name, MatrixView<T> x, MatrixView<T> y) {
 template <class T>
 Case make_case(std::string_view kind, std::string_view name, MatrixView<T> x, MatrixView<T> y) {
   if (kind == "fftw") return fftw_case(name, x, y);
-  if (kind == "plan") return [=, kept = std::string(name)] { transform_named(kept, x.cols()).apply(x, y); };
+  if (kind == "plan")
+    return [=, kept = std::string(name)] { transform_named(kept, x.cols()).apply(x, y); };
   const Transform transform = transform_named(name, x.cols());
   if (kind == "forward") return [=] { transform.apply(x, y); };
   if (kind == "inverse") return [=, inverse = transform.inverse()] { inverse.apply(x, y); };

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Callable
 
 import torch
-from timing import Row, Timer, print_table, python_timer, race, rounded
 from torch import Tensor, nn
 
 from orthonet.torch import OrthogonalTransform
+from timing import Row, Timer, print_table, python_timer, race, rounded
 
 ROWS = 256
 
@@ -63,12 +63,18 @@ def layers() -> None:
             cells[name] = result.ratio(name)
         # Of its three maps, Cayley's is the fastest. It takes seconds at the largest size.
         linear = nn.Linear(size, size, bias=False)
-        dense = nn.utils.parametrizations.orthogonal(linear, orthogonal_map="cayley", use_trivialization=False)
+        dense = nn.utils.parametrizations.orthogonal(
+            linear, orthogonal_map="cayley", use_trivialization=False
+        )
         cells["orthogonal"] = rounded(both_passes(dense, size)(1) / result.median("ours"))
         return {"N": size, "µs": rounded(1e6 * result.median("ours")), **cells}
 
-    print(f"\nPyTorch {torch.__version__}; torch-structured runs on {torch_structured._ops._BACKEND}.")
-    print_table(f"Both passes on {ROWS} rows: each peer's time over ours", map(row, [256, 1024, 4096]))
+    print(
+        f"\nPyTorch {torch.__version__}; torch-structured runs on {torch_structured._ops._BACKEND}."
+    )
+    print_table(
+        f"Both passes on {ROWS} rows: each peer's time over ours", map(row, [256, 1024, 4096])
+    )
 
 
 def steady(timer: Timer) -> Timer:

@@ -59,7 +59,8 @@ nb::object adopt(Owner values, std::initializer_list<std::size_t> shape) {
   auto* data = kept->data();
   const nb::capsule owner(kept.release(),
                           [](void* own) noexcept { delete static_cast<Owner*>(own); });
-  return nb::cast(nb::ndarray<nb::numpy, std::remove_pointer_t<decltype(data)>>(data, shape, owner));
+  return nb::cast(
+      nb::ndarray<nb::numpy, std::remove_pointer_t<decltype(data)>>(data, shape, owner));
 }
 
 template <class T>

@@ -34,10 +34,10 @@ nb::tuple to_tuple(const Orthogonality& measure) {
 
 template <class T>
 void bind_for(nb::module_& module, nb::class_<Moments>& moments, nb::class_<SplitMoments>& split) {
-  moments.def("update", [](Moments& self, const Rows<const T>& rows,
-                           const Flat<const double>& weights) {
-    without_gil([&] { self.update(view_of(rows), span_of(weights)); });
-  });
+  moments.def("update",
+              [](Moments& self, const Rows<const T>& rows, const Flat<const double>& weights) {
+                without_gil([&] { self.update(view_of(rows), span_of(weights)); });
+              });
   split.def("update", update_split<T>, "rows"_a, "progress"_a.none());
   module.def("orthogonality", [](const Rows<const T>& features) {
     return to_tuple(without_gil([&] { return orthogonality(view_of(features)); }));

@@ -17,7 +17,9 @@ void add_values(Frame& frame, std::string name, const Flat<const double>& values
                 std::vector<std::string> levels) {
   using Type = Column::Type;
   frame.columns.push_back({std::move(name),
-                           are_dates ? Type::dates : levels.empty() ? Type::numbers : Type::text,
+                           are_dates        ? Type::dates
+                           : levels.empty() ? Type::numbers
+                                            : Type::text,
                            {values.data(), values.data() + values.size()},
                            std::move(levels)});
 }
@@ -172,12 +174,13 @@ void bind_model(nb::module_& module) {
              return to_dict(without_gil([&] { return evaluate(model, inputs, targets.columns); }));
            })
       .def("importances", importances_of)
-      .def("solve_head",
-           [](const Model& model, nb::handle rows, const Frame& targets, const nb::dict& arguments) {
-             const Inputs inputs = inputs_of(rows);
-             const TrainOptions options = train_options(arguments);
-             return without_gil([&] { return solve_head(model, inputs, targets.columns, options); });
-           })
+      .def(
+          "solve_head",
+          [](const Model& model, nb::handle rows, const Frame& targets, const nb::dict& arguments) {
+            const Inputs inputs = inputs_of(rows);
+            const TrainOptions options = train_options(arguments);
+            return without_gil([&] { return solve_head(model, inputs, targets.columns, options); });
+          })
       .def("save", [](const Model& model,
                       const std::string& path) { without_gil([&] { save(model, path); }); })
       .def("serialize", [](const Model& model) { return to_bytes(serialize(model)); });

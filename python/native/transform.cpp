@@ -97,13 +97,13 @@ void bind_plan(nb::module_& module, const char* name) {
 
 void bind_transform(nb::module_& module) {
   nb::class_<Transform>(module, "Transform")
-      .def_static("make",
-                  [](const Wiring& wiring, std::string_view neuron,
-                     const Flat<const double>& weights, const Flat<const double>& input_gains,
-                     const Flat<const double>& output_gains) {
-                    return Transform(wiring, parse_neuron(neuron), vector_of(weights),
-                                     {vector_of(input_gains), vector_of(output_gains)});
-                  })
+      .def_static(
+          "make",
+          [](const Wiring& wiring, std::string_view neuron, const Flat<const double>& weights,
+             const Flat<const double>& input_gains, const Flat<const double>& output_gains) {
+            return Transform(wiring, parse_neuron(neuron), vector_of(weights),
+                             {vector_of(input_gains), vector_of(output_gains)});
+          })
       .def_static("untrained",
                   [](const Wiring& wiring, std::string_view neuron) {
                     return Transform::untrained(wiring, parse_neuron(neuron));
@@ -123,8 +123,9 @@ void bind_transform(nb::module_& module) {
       .def("input_gains", [](const Transform& t) { return to_numpy(t.gains().inputs); })
       .def("output_gains", [](const Transform& t) { return to_numpy(t.gains().outputs); })
       .def("report", [](const Transform& t) { return to_dict(t.report()); })
-      .def("as_complex",
-           [](const Transform& t) { return t.with_report(Report(t.report()).set("complex", true)); })
+      .def(
+          "as_complex",
+          [](const Transform& t) { return t.with_report(Report(t.report()).set("complex", true)); })
       .def("is_orthogonal", &Transform::is_orthogonal, Release())
       .def("apply", apply, "x"_a.noconvert(), "y"_a.noconvert(), "axis"_a, "threads"_a)
       .def("inverse", &Transform::inverse, Release())
@@ -134,7 +135,8 @@ void bind_transform(nb::module_& module) {
       .def("to_dense",
            [](const Transform& t) { return to_numpy(without_gil([&] { return t.to_dense(); })); })
       .def("to_svg", to_svg, Release())
-      .def("save", [](const Transform& t, const std::string& path) { save(t, path); }, Release())
+      .def(
+          "save", [](const Transform& t, const std::string& path) { save(t, path); }, Release())
       .def("serialize", serialize);
   module.def("known_names", known_names);
   bind_plan<float>(module, "FloatPlan");

@@ -45,8 +45,8 @@ void bind_wiring(nb::module_& module) {
   nb::class_<Wiring>(module, "Wiring")
       .def_static("from_pairs", from_pairs)
       .def_static("butterfly", Wiring::butterfly)
-      .def_static("named", nb::overload_cast<std::string_view, std::size_t, std::size_t>(
-                               Wiring::named))
+      .def_static("named",
+                  nb::overload_cast<std::string_view, std::size_t, std::size_t>(Wiring::named))
       .def_static("load", load_wiring)
       .def("save", save_wiring)
       .def("equals", [](const Wiring& wiring, const Wiring& other) { return wiring == other; })

@@ -98,7 +98,7 @@ def test_merging_leaves_tied_weights_alone_and_bad_targets_change_nothing():
     model[1].weight = model[0].weight
     with pytest.raises(ValueError, match="no module named 'head'"):
         ot.adapt(model, ["1", "head"])
-    with pytest.raises(TypeError, match="0 is a.* Embedding"):
+    with pytest.raises(TypeError, match=r"0 is a.* Embedding"):
         ot.adapt(model, ["1", "0"])
     assert model[1].weight.requires_grad
     nn.init.normal_(ot.adapt(model, "1")[1].rotation.angles)

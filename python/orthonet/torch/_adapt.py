@@ -13,7 +13,7 @@ Model = TypeVar("Model", bound=nn.Module)
 
 
 class AdaptedLinear(nn.Module):
-    """`base(rotation(x))`. The rotation keeps the lengths of the weight's rows, and their angles."""
+    """`base(rotation(x))`. It keeps the lengths of the weight's rows, and their angles."""
 
     def __init__(self, base: nn.Linear, depth: int | None = None) -> None:
         super().__init__()
