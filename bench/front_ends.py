@@ -127,11 +127,11 @@ def program() -> None:
             }
 
         out, net = folder / "out.safetensors", folder / "net.safetensors"
-        table = [
+        growths = [
             growth("apply", "apply", model, "ROWS", "-o", folder / "out.csv"),
             growth("decorrelate", "decorrelate", "ROWS", "-o", out),
             growth("fit", "fit", "ROWS", "ROWS", "--wiring", "butterfly", "-o", out),
             growth("train, 1 epoch", "train", "ROWS", "--target", 1, "--epochs", 1, "-o", net),
             growth("predict", "predict", net, "ROWS"),
         ]
-        print_table("Ten times the rows: 33,000, then 330,000", table)
+        print_table("Ten times the rows: 33,000, then 330,000", growths)

@@ -37,7 +37,7 @@ class Run:
 
 @torch.no_grad()
 def loss_on(model: nn.Module, batches: Tensor) -> float:
-    return statistics.mean(model(input_ids=tokens, labels=tokens).loss.item() for tokens in batches)
+    return statistics.fmean(model(input_ids=tokens, labels=tokens).loss for tokens in batches)
 
 
 def main() -> None:

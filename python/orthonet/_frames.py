@@ -78,17 +78,17 @@ def add_column(frame: _core.Frame, name: str, values: Array, may_be_numbers: boo
 
 def _columns_of(table: Any) -> Iterator[Any]:
     if isinstance(table, np.ndarray):
-        return iter(table.T)
-    if hasattr(table, "get_columns"):
-        return iter(table.get_columns())
-    return (column for _, column in table.items())
+        yield from table.T
+    elif hasattr(table, "get_columns"):
+        yield from table.get_columns()
+    else:
+        yield from (column for _, column in table.items())
 
 
 def _values_of(column: Any) -> Array:
     """With NaN, NaT or None for what is missing."""
     if isinstance(column, np.ndarray):
         return column
-    values: Array
     if not hasattr(column.dtype, "kind"):  # polars
         is_decimal = column.dtype.is_decimal()
         values = (column.cast(float) if is_decimal else column).to_numpy()
@@ -99,4 +99,4 @@ def _values_of(column: Any) -> Array:
         values = column.to_numpy(unit, na_value=np.array("NaT", unit)[()])
     else:
         values = column.to_numpy(object, na_value=None)
-    return values
+    return np.asarray(values)

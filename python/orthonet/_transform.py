@@ -84,7 +84,8 @@ class Transform:
         if isinstance(axis, tuple):
             return self._apply_to_axes(as_numbers(x, "x"), out, axis)
         if type(x) is not np.ndarray and out is None and is_dask(x):
-            return self._apply_to_blocks(x, axis)
+            blocks: Array = self._apply_to_blocks(x, axis)
+            return blocks
         x = as_numbers(x, "x")
         if not -x.ndim <= axis < x.ndim:
             raise AxisError(axis, x.ndim)
@@ -183,7 +184,7 @@ class Transform:
         return self._wrap(self._core.truncated(wires), self._is_complex)
 
     @overload
-    def __matmul__(self, other: Transform) -> Transform: ...  # type: ignore[overload-overlap]
+    def __matmul__(self, other: Transform) -> Transform: ...
     @overload
     def __matmul__(self, other: ArrayLike) -> Array: ...
     def __matmul__(self, other: Transform | ArrayLike) -> Transform | Array:

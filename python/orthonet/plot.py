@@ -154,6 +154,7 @@ def draw_regions(grid: Array, predicted: Array, points: Array, labels: Array, ax
         alpha=0.25,
     )
     for label, colour in zip(classes, colours, strict=True):
-        ax.scatter(*points[labels == label].T, s=6, color=colour, label=_literal(label))
+        x, y = points[labels == label].T
+        ax.scatter(x, y, s=6, color=colour, label=_literal(label))
     ax.legend(markerscale=2)
     return ax

@@ -16,9 +16,9 @@ def compiled(source):
     return ctypes.CDLL(str(library))
 
 
-def call(function, x, outputs):
+def call(function, x, outputs, *between):
     y = np.empty(outputs, x.dtype)
-    function(ctypes.c_void_p(x.ctypes.data), ctypes.c_void_p(y.ctypes.data))
+    function(ctypes.c_void_p(x.ctypes.data), *between, ctypes.c_void_p(y.ctypes.data))
     return y
 
 
@@ -54,5 +54,5 @@ def test_exported_model_predicts_the_same(tmp_path, rng):
     x = rng.standard_normal((200, 3), np.float32)
     model = OrthoRegressor((8, 4), max_iter=3, random_state=0).fit(x, x @ [1, 2, 3]).model_
     model.export(tmp_path / "m.c")
-    y = call(compiled(tmp_path / "m.c").m_predict, x[0], 1)
+    y = call(compiled(tmp_path / "m.c").m_predict, x[0], 1, None)
     np.testing.assert_allclose(y, model.predict(x[:1]), atol=1e-4)

@@ -63,9 +63,9 @@ class OrthoClassifier(ClassifierMixin, OrthoEstimator):
         verbose: Watcher = False,
         random_state: RandomState = None,
     ) -> None:
-        parameters = locals().copy()
-        del parameters["self"]
-        vars(self).update(parameters)
+        for name, value in locals().copy().items():
+            if value is not self:
+                setattr(self, name, value)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         resumes = self.warm_start and hasattr(self, "model_")

@@ -40,10 +40,10 @@ class _Rotations(nn.Module):
             self.angles.data = self.angles.new_empty(wiring.num_trainable)
             self.angles.grad = None
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         if (code := state.get(prefix + "wiring")) is not None:
             self._adopt(_core.parse(code.numpy(force=True).tobytes()).wiring)
-        super()._load_from_state_dict(state, prefix, *rest)  # type: ignore[no-untyped-call]
+        super()._load_from_state_dict(state, prefix, *rest)
 
     def _transform(self, **gains: Array) -> Transform:
         wiring = Wiring._wrap(self._network.wiring)
@@ -167,7 +167,7 @@ class ButterflyLinear(_Rotations):
         """
         found = factorize(_to_numpy(linear.weight), **options)
         weight, bias = linear.weight, linear.bias
-        layer = cls(*weight.shape[::-1], bias is not None, weight.device, weight.dtype)
+        layer = cls(weight.shape[1], weight.shape[0], bias is not None, weight.device, weight.dtype)
         layer._adopt(found._core.wiring)
         layer.report = found.report
         _assign(layer.angles, found.weights)
