@@ -37,3 +37,12 @@ if(ORTHONET_BUILD_CLI)
   add_subdirectory(cli)
   add_test(NAME Demo.Runs COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:orthonet_cli> demo)
 endif()
+
+# Two classes of one name would link, and share their inline functions. In one unit they clash.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.hpp
+     ${PROJECT_SOURCE_DIR}/include/*.hpp)
+list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"\n")
+string(JOIN "" includes ${headers})
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${includes}")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+target_link_libraries(all_headers PRIVATE orthonet::orthonet orthonet_internal Eigen3::Eigen)

@@ -24,7 +24,7 @@ constexpr int kProbes = 20;
 // and then, if they are free, the logarithms of factors on the start's input gains.
 class SquaredError {
  public:
-  SquaredError(const Transform& start, const Examples& examples, const DescentOptions& options)
+  SquaredError(const Transform& start, const RowPairs& examples, const DescentOptions& options)
       : start_(start),
         examples_(examples),
         free_(options.gains),
@@ -162,7 +162,7 @@ class SquaredError {
   }
 
   const Transform& start_;
-  const Examples& examples_;
+  const RowPairs& examples_;
   FreeGains free_;
   TrainingPlan<double> plan_;
   Gains gains_;
@@ -175,7 +175,7 @@ class SquaredError {
 
 }  // namespace
 
-Descent descend(const Transform& start, const Examples& examples, const DescentOptions& options) {
+Descended descend(const Transform& start, const RowPairs& examples, const DescentOptions& options) {
   SquaredError error(start, examples, options);
   std::vector<double> point = error.first_point();
   const MinimizeOptions& overall = options.minimize;

@@ -22,12 +22,12 @@ struct DescentOptions {
   MinimizeOptions minimize;
 };
 
-struct Descent {
+struct Descended {
   Transform transform;
   MinimizeSummary summary;
 };
 
 /// Lowers the squared error on `examples` from `start`, keeping its wiring and neuron.
-Descent descend(const Transform& start, const Examples& examples, const DescentOptions& options);
+Descended descend(const Transform& start, const RowPairs& examples, const DescentOptions& options);
 
 }  // namespace orthonet

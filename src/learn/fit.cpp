@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
-#include "learn/learner.hpp"
+#include "learn/fitter.hpp"
 #include "learn/wiring_choice.hpp"
 
 namespace orthonet {
@@ -44,7 +44,7 @@ void require_usable_energy(const Matrix<double>& rows, std::string_view what) {
 }
 
 // The training rows, then the held-out ones: at least one of each where there are two.
-std::pair<Examples, Examples> split(MatrixView<const double> inputs,
+std::pair<RowPairs, RowPairs> split(MatrixView<const double> inputs,
                                     MatrixView<const double> targets, double held_out,
                                     Random& random) {
   const std::vector<std::size_t> order = random.permutation(inputs.rows());
@@ -56,12 +56,12 @@ std::pair<Examples, Examples> split(MatrixView<const double> inputs,
           select_rows(inputs, targets, std::span(order).first(count))};
 }
 
-Candidate search(Learner& learner, const Examples& training, const FitOptions& options) {
-  if (!options.wiring) return choose_wiring(learner, training, options);
+Candidate search(Fitter& fitter, const RowPairs& training, const FitOptions& options) {
+  if (!options.wiring) return choose_wiring(fitter, training, options);
   const Neuron neuron = options.neuron.value_or(Neuron::rotation);
   const std::size_t outputs = training.targets.cols();
-  if (outputs == options.wiring->outputs.size()) return learner.search(*options.wiring, neuron);
-  return learner.search(Transform::untrained(*options.wiring).truncated(outputs).wiring(), neuron);
+  if (outputs == options.wiring->outputs.size()) return fitter.search(*options.wiring, neuron);
+  return fitter.search(Transform::untrained(*options.wiring).truncated(outputs).wiring(), neuron);
 }
 
 std::string verdict(double training_error, std::optional<double> held_out_error,
@@ -80,8 +80,8 @@ std::string verdict(double training_error, std::optional<double> held_out_error,
   return fmt::format("Poor fit: {}. {}", measured, cause);
 }
 
-Report report_on(const Candidate& result, const Learner& learner, const Examples& training,
-                 const Examples& held_out, const FitOptions& options) {
+Report report_on(const Candidate& result, const Fitter& fitter, const RowPairs& training,
+                 const RowPairs& held_out, const FitOptions& options) {
   Report report;
   report.set("wiring", result.transform.wiring().name)
       .set("neuron", std::string(to_string(result.transform.neuron())))
@@ -93,8 +93,8 @@ Report report_on(const Candidate& result, const Learner& learner, const Examples
     held_out_error = relative_error(result.transform, held_out);
     report.set("held_out_error", *held_out_error);
   }
-  return report.set("iterations", learner.iterations())
-      .set("stopped", std::string(to_string(learner.stopped())))
+  return report.set("iterations", fitter.iterations())
+      .set("stopped", std::string(to_string(fitter.stopped())))
       .set("poor_fit", !(held_out_error.value_or(result.error) <= options.poor_error))
       .set("verdict", verdict(result.error, held_out_error, options.poor_error));
 }
@@ -109,14 +109,14 @@ Transform fit(MatrixView<const double> inputs, MatrixView<const double> targets,
   require_usable_energy(training.inputs, "inputs");
   require_usable_energy(training.targets, "targets");
 
-  Learner learner(training, options, random);
-  Candidate result = learner.finish(search(learner, training, options));
+  Fitter fitter(training, options, random);
+  Candidate result = fitter.finish(search(fitter, training, options));
   if (options.inverse) {
-    for (Examples* examples : {&training, &held_out})
+    for (RowPairs* examples : {&training, &held_out})
       std::swap(examples->inputs, examples->targets);
-    result = learner.finish_inverse(result.transform, training);
+    result = fitter.finish_inverse(result.transform, training);
   }
-  return result.transform.with_report(report_on(result, learner, training, held_out, options));
+  return result.transform.with_report(report_on(result, fitter, training, held_out, options));
 }
 
 }  // namespace orthonet

@@ -20,8 +20,8 @@ constexpr double kTargetError = 1e-9;
 constexpr std::size_t kMaxEpochs = 2000;
 
 // The targets come from equation (1) itself, and owe nothing to the networks.
-Examples make_examples(std::size_t size, Random& random) {
-  Examples examples{random.uniform_matrix(size / 2, size, -1, 1), {size / 2, size}};
+RowPairs make_examples(std::size_t size, Random& random) {
+  RowPairs examples{random.uniform_matrix(size / 2, size, -1, 1), {size / 2, size}};
   for (std::size_t k = 0; k < size; ++k) {
     for (std::size_t n = 0; n < size; ++n) {
       const double cosine = std::cos(std::numbers::pi * static_cast<double>((2 * n + 1) * k) /
@@ -61,7 +61,7 @@ std::vector<Experiment> experiments() {
 
 Outcome run(const Experiment& experiment, std::size_t starts, std::uint64_t seed) {
   Random random(seed);
-  const Examples examples = make_examples(experiment.size, random);
+  const RowPairs examples = make_examples(experiment.size, random);
   const Wiring wiring = Wiring::named(experiment.wiring, experiment.size);
   TrainingPlan<double> plan(wiring, experiment.neuron);
   Matrix<double> errors = examples.targets;

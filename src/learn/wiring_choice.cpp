@@ -15,10 +15,10 @@ namespace orthonet {
 namespace {
 
 // The entry of the catalogue, of any shape, that is nearest as it stands.
-std::optional<Candidate> nearest_known(Learner& learner, std::size_t inputs, std::size_t outputs) {
+std::optional<Candidate> nearest_known(Fitter& fitter, std::size_t inputs, std::size_t outputs) {
   std::optional<Candidate> best;
   for (const search::KnownShape& entry : search::known_of_size(outputs <= inputs ? inputs : 0)) {
-    Candidate candidate = learner.score(entry.make().truncated(outputs));
+    Candidate candidate = fitter.score(entry.make().truncated(outputs));
     if (!best || candidate.error < (1 - 1e-6) * best->error) best = std::move(candidate);
     if (best->is_exact()) break;
   }
@@ -26,7 +26,7 @@ std::optional<Candidate> nearest_known(Learner& learner, std::size_t inputs, std
 }
 
 // The network that `factorize` finds for the least-squares matrix, if the rows determine that.
-std::optional<Transform> factorize_estimate(const Examples& training, const FitOptions& options) {
+std::optional<Transform> factorize_estimate(const RowPairs& training, const FitOptions& options) {
   const Matrix<double>& inputs = training.inputs;
   if (inputs.rows() < inputs.cols()) return std::nullopt;
   Matrix<double> gram(inputs.cols(), inputs.cols());
@@ -44,42 +44,42 @@ std::optional<Transform> factorize_estimate(const Examples& training, const FitO
 }
 
 // A network of tangents holds no rotation exactly, so it has to start afresh.
-Candidate with_neuron(Learner& learner, const Transform& rotations, Neuron neuron) {
-  if (neuron == Neuron::tangent) return learner.search(rotations.wiring(), neuron);
+Candidate with_neuron(Fitter& fitter, const Transform& rotations, Neuron neuron) {
+  if (neuron == Neuron::tangent) return fitter.search(rotations.wiring(), neuron);
   const std::vector<Block> blocks = blocks_of(Neuron::rotation, rotations.weights());
-  return learner.improve(
+  return fitter.improve(
       {rotations.wiring(), neuron, weights_of(neuron, blocks), rotations.gains()});
 }
 
 }  // namespace
 
-Candidate choose_wiring(Learner& learner, const Examples& training, const FitOptions& options) {
+Candidate choose_wiring(Fitter& fitter, const RowPairs& training, const FitOptions& options) {
   const Neuron neuron = options.neuron.value_or(Neuron::rotation);
   const std::size_t inputs = training.inputs.cols();
   const std::size_t outputs = training.targets.cols();
-  std::optional<Candidate> best = nearest_known(learner, inputs, outputs);
+  std::optional<Candidate> best = nearest_known(fitter, inputs, outputs);
   // Each search is more general than the last, and must do more than fit the noise.
   const auto consider = [&](Candidate candidate) {
     if (!best || candidate.error < 0.9 * best->error) best = std::move(candidate);
   };
 
   if (best) {
-    best = with_neuron(learner, best->transform, neuron);
-    if (best->is_exact() || learner.cancelled()) return *best;
+    best = with_neuron(fitter, best->transform, neuron);
+    if (best->is_exact() || fitter.cancelled()) return *best;
   }
   if (const std::optional<Transform> found = factorize_estimate(training, options)) {
     const Report& report = found->report();
-    if (report.flag("cancelled")) learner.cancel();
+    if (report.flag("cancelled")) fitter.cancel();
     // A network that is further off is no better a start than any other, and is a larger one.
     if (report.number("error") < 0.5) {
-      consider(with_neuron(learner, *found, neuron));
+      consider(with_neuron(fitter, *found, neuron));
       if (report.flag("fast_form") && best->error < options.poor_error) return *best;
     }
   }
   Wiring generic = Wiring::butterfly(std::max(inputs, outputs));
   generic.inputs.resize(inputs);
   Candidate found =
-      learner.search(Transform::untrained(generic).truncated(outputs).wiring(), neuron);
+      fitter.search(Transform::untrained(generic).truncated(outputs).wiring(), neuron);
   return best && best->error <= found.error ? *best : found;
 }
 

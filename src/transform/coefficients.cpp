@@ -47,7 +47,7 @@ void classify(kernels::Group& group, std::span<const kernels::Step> steps) {
 }  // namespace
 
 template <Real T>
-void Coefficients<T>::write(const Circuit& circuit, const Schedule& schedule,
+void Coefficients<T>::write(const Circuit& circuit, const GroupSchedule& schedule,
                             std::span<const Block> blocks, kernels::Program<T>& program) {
   scales_.assign(circuit.num_wires, 1.0);
   trains_ = program.products != kernels::Products::none;
@@ -86,7 +86,7 @@ void Coefficients<T>::write(const Circuit& circuit, const Schedule& schedule,
 // `cross` has room for the diagonals too.
 template <Real T>
 Form Coefficients<T>::write_step(const Circuit& circuit,
-                                 std::span<const Schedule::Placement> placements,
+                                 std::span<const GroupSchedule::Placement> placements,
                                  std::span<const Block> blocks, std::size_t lanes, T* cross) {
   std::array<std::array<double, 2>, kMaxLinks> inputs;
   bool full = false;
@@ -126,7 +126,7 @@ Form Coefficients<T>::write_step(const Circuit& circuit,
 
 // In the tile a value is divided by its scale, so its error is multiplied by it.
 template <Real T>
-void Coefficients<T>::read_gradient(const Schedule& schedule, Neuron neuron,
+void Coefficients<T>::read_gradient(const GroupSchedule& schedule, Neuron neuron,
                                     std::span<const double> totals,
                                     std::span<double> gradient) const {
   const std::size_t count = weights_per_butterfly(neuron);

@@ -21,12 +21,12 @@ template <Real T>
 class Coefficients {
  public:
   /// Allocates nothing after the first call.
-  void write(const Circuit& circuit, const Schedule& schedule, std::span<const Block> blocks,
+  void write(const Circuit& circuit, const GroupSchedule& schedule, std::span<const Block> blocks,
              kernels::Program<T>& program);
 
   /// The gradient by the weights, from the totals of a backward pass with the coefficients that
   /// were written last. Rotations take Products::angle, and the other neurons Products::block.
-  void read_gradient(const Schedule& schedule, Neuron neuron, std::span<const double> totals,
+  void read_gradient(const GroupSchedule& schedule, Neuron neuron, std::span<const double> totals,
                      std::span<double> gradient) const;
 
  private:
@@ -39,7 +39,8 @@ class Coefficients {
     std::array<double, 2> out;
   };
 
-  kernels::Form write_step(const Circuit& circuit, std::span<const Schedule::Placement> placements,
+  kernels::Form write_step(const Circuit& circuit,
+                           std::span<const GroupSchedule::Placement> placements,
                            std::span<const Block> blocks, std::size_t lanes, T* cross);
 
   std::vector<double> scales_;             // For each wire.

@@ -35,7 +35,7 @@ struct Compiled {
     coefficients.write(circuit, schedule, blocks, program);
   }
 
-  Schedule schedule;
+  GroupSchedule schedule;
   kernels::Program<T> program;
   Coefficients<T> coefficients;
 };

@@ -32,7 +32,7 @@ class Fuser {
         waiting_(graph.first_operation),
         levels_(waiting_.size()) {}
 
-  Clusters run() && {
+  Fusion run() && {
     // Every operation before `seed` is in a cluster, so `seed` is ready if it is still waiting.
     for (std::uint32_t seed = 0; seed < graph_.operations.size(); ++seed) {
       const Slot slot = graph_.operations[seed].slots[0];
@@ -153,12 +153,12 @@ class Fuser {
   int max_bits_;
   std::vector<std::uint32_t> waiting_;  // For each slot, its first operation not in a cluster.
   std::vector<std::uint32_t> levels_;
-  Clusters result_;
+  Fusion result_;
 };
 
 }  // namespace
 
-Clusters fuse(const VectorGraph& graph, int max_bits) {
+Fusion fuse(const VectorGraph& graph, int max_bits) {
   return Fuser(graph, max_bits).run();
 }
 

@@ -30,7 +30,7 @@ struct Shape {
 };
 
 /// A graph cut into clusters, each of which fits in the registers.
-struct Clusters {
+struct Fusion {
   struct Cluster {
     Shape shape;
     std::uint32_t level = 0;  ///< The longest chain of clusters that must run before it.
@@ -45,6 +45,6 @@ struct Clusters {
 };
 
 /// Finds hypercubes of up to 2^max_bits slots, greedily from the first stage on.
-Clusters fuse(const VectorGraph& graph, int max_bits);
+Fusion fuse(const VectorGraph& graph, int max_bits);
 
 }  // namespace orthonet

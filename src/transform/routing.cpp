@@ -87,7 +87,7 @@ bool is_whole_slot(std::span<const Wire> wires, std::size_t column, std::size_t 
   return true;
 }
 
-void mark_ends(const Circuit& circuit, Layout layout, Schedule& schedule) {
+void mark_ends(const Circuit& circuit, Layout layout, GroupSchedule& schedule) {
   const bool along = layout == Layout::along;
   std::vector<bool> used;
   const auto first_to_use = [&](const Group& group) {
@@ -111,8 +111,8 @@ void mark_ends(const Circuit& circuit, Layout layout, Schedule& schedule) {
   }
 }
 
-kernels::Routing route(const Circuit& circuit, const Schedule& schedule, const TileShape& shape,
-                       Pass pass) {
+kernels::Routing route(const Circuit& circuit, const GroupSchedule& schedule,
+                       const TileShape& shape, Pass pass) {
   std::vector<Slot> slots(divide_up(circuit.num_wires, schedule.width));
   std::iota(slots.begin(), slots.end(), Slot{0});
   const auto column_of = [&](Slot slot) {

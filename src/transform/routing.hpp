@@ -24,10 +24,10 @@ struct TileShape {
 bool is_whole_slot(std::span<const Wire> wires, std::size_t column, std::size_t width);
 
 /// Marks the groups that can use the caller's rows instead of the tile, and those that are last.
-void mark_ends(const Circuit& circuit, kernels::Layout layout, Schedule& schedule);
+void mark_ends(const Circuit& circuit, kernels::Layout layout, GroupSchedule& schedule);
 
 /// Gives every vector of a marked schedule its address, in the tile or in the caller's rows.
-kernels::Routing route(const Circuit& circuit, const Schedule& schedule, const TileShape& shape,
-                       Pass pass);
+kernels::Routing route(const Circuit& circuit, const GroupSchedule& schedule,
+                       const TileShape& shape, Pass pass);
 
 }  // namespace orthonet

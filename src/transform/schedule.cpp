@@ -11,13 +11,13 @@
 namespace orthonet {
 namespace {
 
-using Cluster = Clusters::Cluster;
+using Cluster = Fusion::Cluster;
 
 // Clusters of one level are independent, so those of one shape can lie side by side in one group.
 // That fills the registers even where nothing fuses, and shares the cost of choosing each step.
 using Bundle = std::span<const Cluster>;
 
-std::vector<Bundle> bundle(Clusters& found, int max_bits) {
+std::vector<Bundle> bundle(Fusion& found, int max_bits) {
   std::ranges::sort(found.clusters, [&](const Cluster& a, const Cluster& b) {
     return std::tie(a.level, a.shape, found.slots[a.first_slot]) <
            std::tie(b.level, b.shape, found.slots[b.first_slot]);
@@ -37,7 +37,7 @@ std::vector<Bundle> bundle(Clusters& found, int max_bits) {
 }
 
 template <class Visitor>
-void for_each_slot(const Clusters& found, Bundle bundle, const Visitor& visit) {
+void for_each_slot(const Fusion& found, Bundle bundle, const Visitor& visit) {
   for (const Cluster& cluster : bundle) {
     for (std::size_t j = 0; j < cluster.shape.size(); ++j)
       visit(found.slots[cluster.first_slot + j]);
@@ -46,7 +46,7 @@ void for_each_slot(const Clusters& found, Bundle bundle, const Visitor& visit) {
 
 // Runs a bundle as soon as it is ready, while its slots are still in the cache. On a butterfly
 // this is the order of the recursive FFT, which suits a cache of any size.
-std::vector<std::uint32_t> depth_first_order(const Clusters& found, std::span<const Bundle> bundles,
+std::vector<std::uint32_t> depth_first_order(const Fusion& found, std::span<const Bundle> bundles,
                                              std::size_t num_slots) {
   // The bundles that follow bundle `id` on its slots end at followers_end[id], last bundle first.
   std::vector<std::uint32_t> followers;
@@ -82,8 +82,8 @@ std::vector<std::uint32_t> depth_first_order(const Clusters& found, std::span<co
 }
 
 // Appends the placements of one move of a cluster whose first vector is `base` in its group.
-void place(const Circuit& circuit, const VectorGraph& graph, const Clusters& found,
-           const Cluster& cluster, std::size_t move, std::size_t base, Schedule& schedule) {
+void place(const Circuit& circuit, const VectorGraph& graph, const Fusion& found,
+           const Cluster& cluster, std::size_t move, std::size_t base, GroupSchedule& schedule) {
   const std::size_t size = cluster.shape.size();
   const std::size_t vector_xor = cluster.shape.moves[move].vector_xor;
   const int shift = std::countr_zero(schedule.width);
@@ -105,10 +105,10 @@ void place(const Circuit& circuit, const VectorGraph& graph, const Clusters& fou
 
 }  // namespace
 
-Schedule::Schedule(const Circuit& circuit, std::size_t wires_per_vector, int max_bits)
+GroupSchedule::GroupSchedule(const Circuit& circuit, std::size_t wires_per_vector, int max_bits)
     : width(wires_per_vector) {
   const VectorGraph graph(circuit, width);
-  Clusters found = fuse(graph, max_bits);
+  Fusion found = fuse(graph, max_bits);
   const std::vector<Bundle> bundles = bundle(found, max_bits);
   placements.reserve(circuit.links.size());
   for (const std::uint32_t id : depth_first_order(found, bundles, graph.first_operation.size())) {

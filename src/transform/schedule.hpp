@@ -12,7 +12,7 @@
 namespace orthonet {
 
 /// Which butterflies run in which step of which group. It does not depend on the weights.
-struct Schedule {
+struct GroupSchedule {
   /// Where a link's two wires lie among the lanes of its step, counted through all its vectors.
   struct Placement {
     std::uint32_t link;
@@ -21,7 +21,7 @@ struct Schedule {
   };
 
   /// For vectors of `wires_per_vector` wires, in groups of at most 2^max_bits vectors.
-  Schedule(const Circuit& circuit, std::size_t wires_per_vector, int max_bits);
+  GroupSchedule(const Circuit& circuit, std::size_t wires_per_vector, int max_bits);
 
   std::span<const Placement> placements_of(std::size_t step) const {
     return {placements.data() + step_begins[step], placements.data() + step_begins[step + 1]};

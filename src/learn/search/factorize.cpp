@@ -106,7 +106,7 @@ class Search {
         iterations == 0 || monitor_.cancelled()) {
       return candidate;
     }
-    const Examples columns{Matrix<double>::identity(target_.core.cols()),
+    const RowPairs columns{Matrix<double>::identity(target_.core.cols()),
                            target_.core.transposed()};
     const MinimizeOptions limits{.max_iterations = iterations,
                                  .target_value = 1e-26,

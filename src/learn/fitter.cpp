@@ -1,4 +1,4 @@
-#include "learn/learner.hpp"
+#include "learn/fitter.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -59,15 +59,15 @@ std::vector<double> column_lengths(const Matrix<double>& rows) {
 
 }  // namespace
 
-Learner::Learner(const Examples& training, const FitOptions& options, Random& random)
+Fitter::Fitter(const RowPairs& training, const FitOptions& options, Random& random)
     : training_(training),
       options_(options),
       random_(random),
       sketch_(whitened_sketch(training, kSketchRows, random)),
       target_sizes_(column_lengths(sketch_.targets)) {}
 
-Candidate Learner::run(Stage stage, const Transform& start, const Examples& examples,
-                       FreeGains gains, std::vector<double> output_sizes) {
+Candidate Fitter::run(Stage stage, const Transform& start, const RowPairs& examples,
+                      FreeGains gains, std::vector<double> output_sizes) {
   DescentOptions descent{gains, std::move(output_sizes)};
   MinimizeOptions& minimize = descent.minimize;
   minimize.optimizer = options_.optimizer;
@@ -82,17 +82,17 @@ Candidate Learner::run(Stage stage, const Transform& start, const Examples& exam
                                    progress.total, std::sqrt(progress.value)});
     };
   }
-  Descent result = descend(start, examples, descent);
+  Descended result = descend(start, examples, descent);
   iterations_ += result.summary.iterations;
   if (!cancelled()) stopped_ = result.summary.reason;
   return {std::move(result.transform), std::sqrt(result.summary.value), gains};
 }
 
-Candidate Learner::score(const Transform& transform) {
+Candidate Fitter::score(const Transform& transform) {
   return run(Stage::score, transform, sketch_, FreeGains::outputs, target_sizes_);
 }
 
-Candidate Learner::improve(const Transform& start, FreeGains gains) {
+Candidate Fitter::improve(const Transform& start, FreeGains gains) {
   return run(Stage::search, start, sketch_, gains, target_sizes_);
 }
 
@@ -100,7 +100,7 @@ Candidate Learner::improve(const Transform& start, FreeGains gains) {
 // be a false minimum. So they are first held positive: equal; in proportion to their targets, which
 // is right for white inputs; or to the targets over the start's outputs, which may share their
 // spectrum.
-Candidate Learner::descend_from(const Transform& start, std::size_t attempt) {
+Candidate Fitter::descend_from(const Transform& start, std::size_t attempt) {
   const auto guess = static_cast<GainGuess>(attempt % kGuesses);
   if (guess == GainGuess::free) return improve(start);
   std::vector<double> gains = target_sizes_;
@@ -121,7 +121,7 @@ Candidate Learner::descend_from(const Transform& start, std::size_t attempt) {
   return score(found.transform);
 }
 
-Candidate Learner::search(const Wiring& wiring, Neuron neuron) {
+Candidate Fitter::search(const Wiring& wiring, Neuron neuron) {
   Candidate best = descend_from(start_of(0, wiring, neuron, random_), 0);
   for (std::size_t attempt = 1; attempt < max_attempts(wiring); ++attempt) {
     if (best.is_exact() || cancelled()) break;
@@ -138,7 +138,7 @@ Candidate Learner::search(const Wiring& wiring, Neuron neuron) {
 
 // Generalised cross-validation: a model is charged for the share of the data that its parameters
 // could explain by chance. It leaves the held-out rows untouched by any choice.
-double Learner::expected_error(const Candidate& candidate) const {
+double Fitter::expected_error(const Candidate& candidate) const {
   const Transform& transform = candidate.transform;
   std::size_t parameters = transform.weights().size();
   if (candidate.gains != FreeGains::none) parameters += transform.num_outputs();
@@ -150,7 +150,7 @@ double Learner::expected_error(const Candidate& candidate) const {
 
 // Tries gains of one, and then of one common size, keeping their signs. A fit of an orthogonal map
 // is then orthogonal itself.
-Candidate Learner::with_fewest_gains(const Candidate& candidate) {
+Candidate Fitter::with_fewest_gains(const Candidate& candidate) {
   const std::vector<double>& gains = candidate.transform.gains().outputs;
   const double common = std::sqrt(sum_of_squares(gains) / static_cast<double>(gains.size()));
   for (const double size : {1.0, common}) {
@@ -165,7 +165,7 @@ Candidate Learner::with_fewest_gains(const Candidate& candidate) {
   return candidate;
 }
 
-Candidate Learner::finish(const Candidate& found) {
+Candidate Fitter::finish(const Candidate& found) {
   Candidate best = run(Stage::refine, found.transform, training_, found.gains);
   StopReason stopped = stopped_;
   const auto try_freer = [&](const Transform& start, FreeGains gains) {
@@ -190,7 +190,7 @@ Candidate Learner::finish(const Candidate& found) {
   return best;
 }
 
-Candidate Learner::finish_inverse(const Transform& forward, const Examples& reversed) {
+Candidate Fitter::finish_inverse(const Transform& forward, const RowPairs& reversed) {
   return run(Stage::refine, forward.inverse(), reversed, FreeGains::none);
 }
 

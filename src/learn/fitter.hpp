@@ -24,9 +24,9 @@ struct Candidate {
 /// The steps of one call of `fit`. It searches on a small whitened sketch of the training rows,
 /// where each descent is quick and well conditioned, and refines on the rows themselves. After a
 /// cancellation every step returns at once with what it has.
-class Learner {
+class Fitter {
  public:
-  Learner(const Examples& training, const FitOptions& options, Random& random);
+  Fitter(const RowPairs& training, const FitOptions& options, Random& random);
 
   /// On the sketch: the best of several descents from identity and random weights.
   Candidate search(const Wiring& wiring, Neuron neuron);
@@ -38,7 +38,7 @@ class Learner {
   /// and drops gains that make no difference.
   Candidate finish(const Candidate& found);
   /// On the training rows read from targets to inputs, from the inverse of `forward`.
-  Candidate finish_inverse(const Transform& forward, const Examples& reversed);
+  Candidate finish_inverse(const Transform& forward, const RowPairs& reversed);
 
   void cancel() { stopped_ = StopReason::cancelled; }
   bool cancelled() const { return stopped_ == StopReason::cancelled; }
@@ -48,16 +48,16 @@ class Learner {
  private:
   enum class Stage { score, warm_up, search, refine };
 
-  Candidate run(Stage stage, const Transform& start, const Examples& examples, FreeGains gains,
+  Candidate run(Stage stage, const Transform& start, const RowPairs& examples, FreeGains gains,
                 std::vector<double> output_sizes = {});
   Candidate descend_from(const Transform& start, std::size_t attempt);
   Candidate with_fewest_gains(const Candidate& candidate);
   double expected_error(const Candidate& candidate) const;
 
-  const Examples& training_;
+  const RowPairs& training_;
   const FitOptions& options_;
   Random& random_;
-  Examples sketch_;
+  RowPairs sketch_;
   std::vector<double> target_sizes_;  // The length of each column of the sketch's targets.
   std::size_t iterations_ = 0;
   StopReason stopped_ = StopReason::target_reached;
