@@ -10,7 +10,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
 .PHONY: program setup setup-torch demo test test-cpp test-python package bench lint format \
-  install clean
+  gpu-deps gpu-check install clean
 
 program:
 	@scripts/setup.sh build
@@ -47,6 +47,13 @@ bench: package $(VENV)/bench.stamp
 	cmake --preset release --log-level=WARNING -DORTHONET_BUILD_BENCHMARKS=ON
 	cmake --build --preset release -j $(JOBS)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python bench/matrix.py $(ONLY)
+
+# Run the first where there is a network, and the second where there is a GPU: see docs/cuda.md.
+gpu-deps:
+	@scripts/gpu-check.sh prepare
+
+gpu-check:
+	@scripts/gpu-check.sh run
 
 lint: setup setup-torch
 	@scripts/setup.sh lint bench

@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(
   _core
   NB_SUPPRESS_WARNINGS
+  native/cuda.cpp
   native/export.cpp
   native/features.cpp
   native/learning.cpp
@@ -13,7 +14,7 @@ nanobind_add_module(
   native/module.cpp
   native/transform.cpp
   native/wiring.cpp)
-target_link_libraries(_core PRIVATE orthonet::orthonet orthonet_internal)
+target_link_libraries(_core PRIVATE orthonet::orthonet orthonet::cuda orthonet_internal)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # Other extensions in the process may carry their own Eigen, fmt or zlib.
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

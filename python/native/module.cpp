@@ -73,6 +73,7 @@ NB_MODULE(_core, module) {
   });
   bind_wiring(module);
   bind_transform(module);
+  bind_cuda(module);
   bind_features(module);
   bind_learning(module);
   bind_model(module);

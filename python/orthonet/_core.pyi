@@ -1,6 +1,7 @@
 """The native module. It is private: the package around it converts arguments and documents them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from typing import Any, TypeAlias, final
 
 from numpy.typing import NDArray
@@ -101,6 +102,40 @@ class _Plan:
 
 class FloatPlan(_Plan): ...
 class DoublePlan(_Plan): ...
+
+CUDA_EMULATOR: int
+
+def has_cuda_kernels() -> bool: ...
+
+class CudaStorage(Enum):
+    float32 = 0
+    float16 = 1
+    bfloat16 = 2
+
+_DeviceSpan: TypeAlias = tuple[int, int]
+_DeviceRows: TypeAlias = tuple[int, int, int, int, CudaStorage]
+_DeviceContext: TypeAlias = tuple[int, _DeviceSpan, _DeviceSpan, int]
+
+class CudaPlan:
+    def __init__(self, transform: Transform, device: int, /) -> None: ...
+    def workspace_bytes(self, rows: int, /) -> int: ...
+    def tables(self) -> _Array: ...
+
+@final
+class CudaForwardPlan(CudaPlan):
+    def run(self, context: _DeviceContext, x: _DeviceRows, y: _DeviceRows, /) -> None: ...
+
+@final
+class CudaBackwardPlan(CudaPlan):
+    def run(
+        self,
+        context: _DeviceContext,
+        x: _DeviceRows,
+        y_gradient: _DeviceRows,
+        x_gradient: _DeviceRows,
+        weight_gradient: _DeviceSpan,
+        /,
+    ) -> None: ...
 
 @final
 class Moments:

@@ -1,6 +1,6 @@
 """The catalogue's transforms as differentiable functions."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import torch
@@ -8,7 +8,8 @@ from torch import Tensor
 
 from .. import _core
 from .._axes import apply_real
-from ._routing import computed_in, kernels_take
+from ._cuda import Kernels
+from ._routing import computed_in, network_kernels_take
 from ._stages import Stages, run_stages
 
 _TRANSPOSES = {"dct2": "dct3", "dct3": "dct2", "dct4": "dct4", "hadamard": "hadamard"}
@@ -42,7 +43,7 @@ def _transform(x: Tensor, name: str, dim: int) -> Tensor:
         return torch.view_as_complex(_transform(torch.view_as_real(x.resolve_conj()), name, dim))
     if not x.is_floating_point():
         x = x.to(torch.get_default_dtype())
-    if kernels_take(x):
+    if network_kernels_take(x):
         y: Tensor = known(x, name, dim)
         return y.to(x.dtype)
     angles, *tables = _angles_and_tables(name, int(size), x.device, computed_in(x))
@@ -69,6 +70,17 @@ def known(x: Tensor, name: str, dim: int) -> Tensor:
     transform = _stages(name, x.shape[dim]).transform
     apply_real(transform, x.to(y.dtype).numpy(force=True), y.numpy(), dim, torch.get_num_threads())
     return y.to(x.dtype)
+
+
+@cache  # For good: a CUDA graph may go on using their tables.
+def _cuda_kernels(name: str, size: int, device: torch.device) -> Kernels:
+    return Kernels(_stages(name, size).transform, device)
+
+
+@known.register_kernel("cuda")
+def _(x: Tensor, name: str, dim: int) -> Tensor:
+    y = _cuda_kernels(name, x.shape[dim], x.device).forward(x.movedim(dim, -1))
+    return y.movedim(-1, dim).contiguous()
 
 
 @known.register_fake

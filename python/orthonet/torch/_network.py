@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from ._routing import computed_in, kernels_take, require_floating, rows_of
+from ._cuda import Kernels
+from ._routing import computed_in, network_kernels_take, require_floating, rows_of
 from ._stages import Stages, Tables, run_stages
 
 Plan = _core.FloatPlan | _core.DoublePlan
@@ -18,6 +19,7 @@ Plan = _core.FloatPlan | _core.DoublePlan
 _stages: WeakValueDictionary[str, Stages] = WeakValueDictionary()
 # By the memory of a layer's wiring, so that each keeps its compiled angles between the passes.
 _plans: WeakKeyDictionary[torch.UntypedStorage, dict[torch.dtype, Plan]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[torch.UntypedStorage, Stages] = WeakKeyDictionary()
 
 
 class Network:
@@ -49,7 +51,7 @@ class Network:
             raise ValueError(
                 f"the last dimension must be {self.num_inputs}, but the shape is {tuple(x.shape)}"
             )
-        if kernels_take(x, angles):
+        if network_kernels_take(x, angles):
             y: Tensor = rotate(x, angles, self.code, self.num_outputs)
             return y.to(x.dtype)
         return run_stages(x, angles, _tables(self.digest, x.device, computed_in(x)))
@@ -74,6 +76,12 @@ def _plan(code: Tensor, dtype: torch.dtype) -> Plan:
     return plans[dtype]
 
 
+def _cuda_kernels(code: Tensor, device: torch.device) -> Kernels:
+    if (key := code.untyped_storage()) not in _kept:
+        _kept[key] = _stages_of(code.numpy(force=True).tobytes())[1]
+    return _kept[key].cuda_kernels(device)
+
+
 @torch.library.custom_op("orthonet::rotate", mutates_args=(), device_types="cpu")
 def rotate(x: Tensor, angles: Tensor, code: Tensor, num_outputs: int) -> Tensor:
     dtype = computed_in(x)
@@ -85,6 +93,11 @@ def rotate(x: Tensor, angles: Tensor, code: Tensor, num_outputs: int) -> Tensor:
         torch.get_num_threads(),
     )
     return y.to(x.dtype)
+
+
+@rotate.register_kernel("cuda")
+def _(x: Tensor, angles: Tensor, code: Tensor, num_outputs: int) -> Tensor:
+    return _cuda_kernels(code, x.device).forward(x, angles)
 
 
 @rotate.register_fake
@@ -110,6 +123,13 @@ def rotate_backward(
     return x_gradient.to(x.dtype), angle_gradient.to(angles.dtype)
 
 
+@rotate_backward.register_kernel("cuda")
+def _(
+    y_gradient: Tensor, x: Tensor, angles: Tensor, code: Tensor, wants_x: bool
+) -> tuple[Tensor, Tensor]:
+    return _cuda_kernels(code, x.device).backward(y_gradient, x, angles, wants_x)
+
+
 @rotate_backward.register_fake
 def _(
     y_gradient: Tensor, x: Tensor, angles: Tensor, code: Tensor, wants_x: bool
@@ -124,7 +144,8 @@ def _save(ctx: Any, inputs: tuple[Tensor, Tensor, Tensor, int], output: Tensor) 
 def _backward(ctx: Any, y_gradient: Tensor) -> tuple[Tensor | None, ...]:
     x, angles, code = ctx.saved_tensors
     wants_x = ctx.needs_input_grad[0]
-    if torch.is_grad_enabled() or not kernels_take(y_gradient):  # It may be differentiated again.
+    # With gradients enabled, it may be differentiated again.
+    if torch.is_grad_enabled() or not network_kernels_take(y_gradient):
         tables = _stages_of(code.numpy().tobytes())[1].tables(x.device, computed_in(x))
         pull_back = torch.func.vjp(lambda x, angles: run_stages(x, angles, tables), x, angles)[1]
         x_gradient, angle_gradient = pull_back(y_gradient)

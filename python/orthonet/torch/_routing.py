@@ -5,12 +5,22 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
 from .._arrays import Array
+from ._cuda import cuda_kernels_take
 
 
 def kernels_take(*tensors: Tensor) -> bool:
+    return all(t.is_cpu for t in tensors) and _operators_take(*tensors)
+
+
+def network_kernels_take(x: Tensor, *weights: Tensor) -> bool:
+    """Networks have kernels for CUDA too."""
+    return kernels_take(x, *weights) or (cuda_kernels_take(x) and _operators_take(x, *weights))
+
+
+def _operators_take(*tensors: Tensor) -> bool:
     """A custom operator has no forward derivative, and ONNX has no counterpart of it."""
     return (
-        all(t.is_cpu and unpack_dual(t).tangent is None for t in tensors)
+        all(unpack_dual(t).tangent is None for t in tensors)
         and not torch._C._are_functorch_transforms_active()
         and not torch.onnx.is_in_onnx_export()
     )

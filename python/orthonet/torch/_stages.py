@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .. import _core
 from .._arrays import Array
+from ._cuda import Kernels
 
 Tables = tuple[Tensor, Tensor, Tensor, Tensor]
 
@@ -30,6 +31,10 @@ class Stages:
     def __init__(self, transform: _core.Transform) -> None:
         self.transform = transform
         self._placed: dict[tuple[torch.device, torch.dtype], Tables] = {}
+        self._kernels: dict[torch.device, Kernels] = {}
+
+    def cuda_kernels(self, device: torch.device) -> Kernels:
+        return self._kernels.setdefault(device, Kernels(self.transform, device))
 
     def tables(self, device: torch.device, dtype: torch.dtype) -> Tables:
         if (device, dtype) in self._placed:
