@@ -11,7 +11,7 @@ namespace {
 using Level = std::vector<Index>;
 
 // Each group runs as early as the groups before it on its wires allow.
-std::vector<Level> levels_of(const Schedule& schedule, std::size_t num_wires) {
+std::vector<Level> levels_of(const GroupSchedule& schedule, std::size_t num_wires) {
   std::vector<Level> levels;
   std::vector<std::size_t> depths(num_wires);
   for (Index id = 0; id < schedule.groups.size(); ++id) {
@@ -59,7 +59,7 @@ class Components {
 };
 
 // Components share a piece with their neighbours, so that a block's columns come in long runs.
-std::vector<Piece> pack(const Schedule& schedule, std::span<const Level> levels,
+std::vector<Piece> pack(const GroupSchedule& schedule, std::span<const Level> levels,
                         Components& components, std::size_t capacity) {
   std::vector<Piece> pieces;
   std::vector<std::size_t> piece_of(components.num_wires());
@@ -87,7 +87,7 @@ std::vector<Piece> pack(const Schedule& schedule, std::span<const Level> levels,
 
 }  // namespace
 
-std::vector<std::vector<Piece>> partition(const Schedule& schedule, std::size_t num_wires,
+std::vector<std::vector<Piece>> partition(const GroupSchedule& schedule, std::size_t num_wires,
                                           const Budget& budget) {
   // A part's places are rounded up to fill the banks, and its sums to fill a quad.
   const std::size_t limit = budget.max_bytes - kQuadBanks * budget.bytes_per_wire;

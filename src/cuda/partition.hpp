@@ -31,7 +31,7 @@ struct Piece {
 
 /// Cuts a schedule of single wires into passes, each as deep as the budget allows, and each pass
 /// into pieces. Every wire is in one piece of every pass, and there is at least one pass.
-std::vector<std::vector<Piece>> partition(const Schedule& schedule, std::size_t num_wires,
+std::vector<std::vector<Piece>> partition(const GroupSchedule& schedule, std::size_t num_wires,
                                           const Budget& budget);
 
 }  // namespace orthonet::cuda

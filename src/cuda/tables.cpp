@@ -183,8 +183,8 @@ class TableWriter {
     }
   }
 
-  Site site_of(std::span<const Schedule::Placement> placements, Index low) const {
-    for (const Schedule::Placement& at : placements) {
+  Site site_of(std::span<const GroupSchedule::Placement> placements, Index low) const {
+    for (const GroupSchedule::Placement& at : placements) {
       if (at.first != low && at.second != low) continue;
       const auto [first, second] = circuit_.scales_of(at.link);
       return {.block = circuit_.links[at.link].index,
@@ -198,7 +198,7 @@ class TableWriter {
   const Network& network_;
   const Circuit& circuit_;
   const Budget& budget_;
-  Schedule schedule_;
+  GroupSchedule schedule_;
   std::vector<Index> places_;  // Of each wire, in the part that is being written.
   Tables& tables_;
 };
