@@ -201,13 +201,13 @@ def gains(program: Program, options: argparse.Namespace) -> None:
     data = options.data
     compare_gains(program, "MNIST", mnist(data, "train"), mnist(data, "t10k"), (28, 28), 1e-3)
     signal = np.loadtxt(data / "signals/ecg_mitbih208.csv", skiprows=1)
-    for size in (16, 32, 48, 64, 100, 128, 256, 360, 512):
+    for size in (16, 23, 37, 50, 61, 64, 100, 101, 128, 250, 256, 360, 500, 1000):
         rows = signal[: len(signal) // size * size].reshape(-1, size)
         seen, unseen = np.array_split(rows, 2)
         compare_gains(program, f"ECG {size}", seen, unseen, (size,), 1e-3)
     for name in ("camera", "brick"):
         picture = np.asarray(Image.open(data / f"signals/{name}.png"), dtype=np.float64)
-        for side in (4, 8, 12, 16):
+        for side in (5, 8, 12, 16, 17, 28):
             patches = np.lib.stride_tricks.sliding_window_view(picture, (side, side))
             seen, unseen = np.array_split(patches[::side, ::side].reshape(-1, side * side), 2)
             compare_gains(program, f"{name} {side}x{side}", seen, unseen, (side, side), 0)

@@ -4,6 +4,7 @@
 #include "core/checks.hpp"
 #include "input_options.hpp"
 #include "io/row_reader.hpp"
+#include "learn/search/known_shapes.hpp"
 #include "transforms.hpp"
 
 namespace orthonet::cli {
@@ -42,6 +43,9 @@ void run(Arguments& arguments, Context& context) {
       info.row_shape[0] * info.row_shape[1] == info.cols) {
     arguments.search.shape = info.row_shape;
   }
+  // A bad option should not have to wait for the end of a long file.
+  search::require_keep(arguments.search.keep, info.cols);
+  search::likely_heights(info.cols, arguments.search.shape);
   const SplitMoments moments = read_moments(*reader, context);
   if (moments.training().count() < 2) {
     fail("{}: a covariance takes at least 2 {}", info.name,

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Installs the system packages that a job needs and this machine lacks, saying so first.
-# Usage: scripts/setup.sh [build] [test] [python] [lint] [bench]
+# Usage: scripts/setup.sh [build] [test] [cross] [python] [lint] [bench]
 set -euo pipefail
 
 debian_packages() {
   case $1 in
     build) echo g++ cmake ninja-build libhwy-dev libeigen3-dev libcli11-dev libfmt-dev \
       nlohmann-json3-dev libfast-float-dev zlib1g-dev ;;
-    test) echo libgtest-dev libgmock-dev ccache ;;
+    test) echo libgtest-dev libgmock-dev ccache clang-19 libclang-rt-19-dev ;;
+    cross) echo gcc-arm-none-eabi ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
     python) echo python3-venv python3-dev ;;
     bench) echo libfftw3-dev pkg-config time ;;
@@ -19,6 +20,7 @@ homebrew_packages() {
   case $1 in
     build) echo cmake ninja highway eigen cli11 fmt nlohmann-json fast_float ;;
     test) echo googletest ccache ;;
+    cross) echo arm-none-eabi-gcc ;;
     lint) echo llvm@19 ;;
     python) echo python ;;
     bench) echo fftw pkgconf ;;

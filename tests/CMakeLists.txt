@@ -14,6 +14,13 @@ function(orthonet_add_tests name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+# The same, for tests that run the program.
+function(orthonet_add_program_tests name)
+  orthonet_add_tests(${name} ${ARGN})
+  add_dependencies(${name} orthonet_cli)
+  target_compile_definitions(${name} PRIVATE ORTHONET_PROGRAM_DIR="$<TARGET_FILE_DIR:orthonet_cli>")
+endfunction()
+
 add_subdirectory(kernels)
 add_subdirectory(transform)
 add_subdirectory(cuda)
@@ -35,6 +42,7 @@ set_tests_properties(Install.ServesAnotherProject PROPERTIES FIXTURES_REQUIRED i
 
 if(ORTHONET_BUILD_CLI)
   add_subdirectory(cli)
+  add_subdirectory(export)
   add_test(NAME Demo.Runs COMMAND ${PROJECT_SOURCE_DIR}/scripts/demo.sh $<TARGET_FILE:orthonet_cli> demo)
 endif()
 

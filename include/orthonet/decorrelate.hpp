@@ -62,8 +62,9 @@ struct DecorrelateOptions {
 ///
 /// The report holds "wiring", "rows", "stages", "butterflies", "cancelled" and "verdict"; then
 /// "coding_gain_db", "measure", "energy_kept" (by the first "energy_outputs" outputs) and
-/// "operations", each also with the prefixes "dct_" and, up to N = 2048, "pca_"; and, if enough
-/// rows were set aside, "held_out_rows", "held_out_coding_gain_db" and
+/// "operations", each also with the prefixes "dct_" and, up to N = 2048, "pca_"; "dct", which is
+/// that of a signal or of a picture, whichever is better; and, if enough rows were set aside,
+/// "held_out_rows", "held_out_coding_gain_db" and
 /// "held_out_dct_coding_gain_db". Bad arguments throw std::invalid_argument.
 Transform decorrelate(MatrixView<const float> rows, const DecorrelateOptions& options = {});
 Transform decorrelate(MatrixView<const double> rows, const DecorrelateOptions& options = {});

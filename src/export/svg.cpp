@@ -37,6 +37,8 @@ std::string escaped(std::string_view text) {
     } else {
       result += c;
     }
+    // XML allows neither U+FFFE nor U+FFFF, which become the replacement character.
+    if (result.ends_with("\uFFFE") || result.ends_with("\uFFFF")) result.back() = '\xbd';
   }
   return result;
 }

@@ -7,7 +7,7 @@
 
 #include "core/linear_algebra.hpp"
 #include "kernels/product.hpp"
-#include "learn/search/common.hpp"
+#include "learn/search/known_shapes.hpp"
 #include "orthonet/factorize.hpp"
 #include "transform/neuron_math.hpp"
 
@@ -17,7 +17,9 @@ namespace {
 // The entry of the catalogue, of any shape, that is nearest as it stands.
 std::optional<Candidate> nearest_known(Fitter& fitter, std::size_t inputs, std::size_t outputs) {
   std::optional<Candidate> best;
-  for (const search::KnownShape& entry : search::known_of_size(outputs <= inputs ? inputs : 0)) {
+  if (outputs > inputs) return best;
+  const auto budget = search::Budget::of(inputs, {}, {});
+  for (const search::KnownShape& entry : search::known_of_size(inputs, budget)) {
     Candidate candidate = fitter.score(entry.make().truncated(outputs));
     if (!best || candidate.error < (1 - 1e-6) * best->error) best = std::move(candidate);
     if (best->is_exact()) break;

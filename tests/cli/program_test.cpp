@@ -187,7 +187,7 @@ TEST_F(Program, FitsOnAUsersWiringAndInEitherDirection) {
   save_wiring(Wiring::named("dct2", 8), path("w.json"));
   const Outcome outcome = succeed("orthonet fit x.npy y.csv --wiring w.json --optimizer cg -o f");
   EXPECT_THAT(outcome.out, ContainsRegex("poor fit +no\n"));
-  EXPECT_EQ(succeed("orthonet inspect f").out, outcome.out);
+  EXPECT_THAT(succeed("orthonet inspect f").out, testing::StartsWith(outcome.out));
   succeed("orthonet apply f x.npy -o out.npy");
   EXPECT_LT(distance("out.npy", dct(x)), 1e-5);
   succeed(

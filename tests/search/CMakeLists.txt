@@ -1,1 +1,1 @@
-orthonet_add_tests(search_tests factorize_test.cpp jacobi_test.cpp)
+orthonet_add_tests(search_tests factorize_test.cpp jacobi_test.cpp parts_test.cpp)

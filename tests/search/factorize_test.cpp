@@ -85,6 +85,14 @@ TEST(Factorize, FindsTransformsOfPictures) {
   expect_found_in_every_guise(shuffled(dct, random), random);
 }
 
+TEST(Factorize, FindsTheDctOfOtherSizes) {
+  Random random(14);
+  const Matrix<double> picture = kronecker(known_matrix("dct2", 6), known_matrix("dct2", 5));
+  EXPECT_EQ(expect_exact(picture).report().text("wiring"), "dct2 6x5");
+  EXPECT_EQ(expect_exact(known_matrix("dct3", 45)).report().text("wiring"), "dct3");
+  expect_found_in_every_guise(shuffled(known_matrix("dct2", 100), random), random);
+}
+
 TEST(Factorize, PeelsShuffledButterfliesOntoTheHypercube) {
   Random random(3);
   for (const std::size_t size : {16, 16, 32, 32, 64, 128}) {
@@ -127,7 +135,7 @@ TEST(Factorize, TunesAnEntryWhoseAnglesHaveMoved) {
 
 TEST(Factorize, FindsShallowNetworksOfAnySize) {
   Random random(7);
-  for (const std::size_t size : {1, 2, 3, 12, 100}) {
+  for (const std::size_t size : {1, 2, 3, 12, 64, 100}) {
     SCOPED_TRACE(size);
     const Matrix<double> permutation = shuffled(Matrix<double>::identity(size), random);
     EXPECT_EQ(expect_exact(with_gains(permutation, random)).wiring().num_butterflies(), 0);

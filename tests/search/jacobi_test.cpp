@@ -4,8 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "learn/search/cosine_basis.hpp"
-#include "learn/search/matching.hpp"
+#include "learn/search/jacobi.hpp"
 #include "orthonet/decorrelate.hpp"
 #include "orthonet/diagonalize.hpp"
 #include "search/matrices.hpp"
@@ -32,14 +31,6 @@ double off_diagonal_share(Matrix<double> matrix) {
   const double whole = norm(matrix);
   for (std::size_t i = 0; i < matrix.rows(); ++i) matrix(i, i) = 0;
   return norm(matrix) / whole;
-}
-
-Matrix<double> cosines(std::size_t size) {
-  const auto n = static_cast<double>(size);
-  return tabulate(size, size, [&](std::size_t k, std::size_t j) {
-    const auto phase = static_cast<double>(k * (2 * j + 1));
-    return std::sqrt((k == 0 ? 1 : 2) / n) * std::cos(std::numbers::pi * phase / (2 * n));
-  });
 }
 
 template <class IsEdge>
@@ -111,57 +102,6 @@ double coding_gain(const Matrix<double>& q, const Matrix<double>& rows) {
   for (const double variance : variances)
     gain += std::log10(1.001 * mean / (variance + 0.001 * mean));
   return 10 * gain / count;
-}
-
-TEST(Matching, EqualsTakingTheBestPairOverAndOver) {
-  for_each_simd_target([] {
-    Random random(1);
-    for (std::size_t size = 1; size < 40; ++size) {
-      const Matrix<double> half = random.normal_matrix(size, size);
-      const Matrix<double> matrix = times_transpose(half, half);
-      PairScores scores = PairScores::of(matrix);
-      scores.weights = random.uniform_vector(size, 0.5, 2);
-      const std::vector<Pair> pairs = greedy_matching(scores);
-      ASSERT_EQ(pairs.size(), size / 2);
-      for (const Pair& pair : pairs) {
-        for (std::size_t i = 0; i < size; ++i) {
-          for (std::size_t j = 0; j < i; ++j) ASSERT_LE(scores(i, j), pair.score * (1 + 1e-12));
-        }
-        ASSERT_NEAR(scores(pair.first, pair.second) / pair.score, 1, 1e-12);
-        scores.weights[pair.first] = scores.weights[pair.second] = 0;
-      }
-    }
-  });
-}
-
-TEST(Matching, ClosesASquareOnlyWhereThatCostsLittle) {
-  for (const double square_side : {0.99, 0.5}) {
-    Matrix<double> matrix(6, 6);
-    for (const auto& [i, j, value] :
-         {Pair{0, 2, 2}, {1, 4, 1}, {3, 5, 1}, {1, 3, square_side}, {4, 5, 0.99}}) {
-      matrix(i, j) = matrix(j, i) = value;
-    }
-    std::vector<Pair> pairs = greedy_matching(PairScores::of(matrix));
-    prefer_squares(pairs, std::vector<Pair>{{0, 1}, {2, 3}}, PairScores::of(matrix));
-    EXPECT_EQ(std::ranges::find(pairs, 1U, &Pair::first)->second, square_side > 0.9 ? 3 : 4);
-  }
-}
-
-TEST(CosineBasis, IsTheDctOfAnyShapeAtTheStatedCost) {
-  for (const std::size_t height : {1, 2, 5}) {
-    for (std::size_t width = 1; width <= (height == 1 ? 40 : 12); ++width) {
-      SCOPED_TRACE(testing::Message() << height << "x" << width);
-      const Transform t = exact_dct(height, width).transform();
-      // Each textbook row is one of the network's, but for its sign.
-      const Matrix<double> images = oracle(t, kronecker(cosines(height), cosines(width)));
-      for (std::size_t r = 0; r < images.rows(); ++r) {
-        const auto [low, high] = std::ranges::minmax(images.row(r));
-        ASSERT_NEAR(std::max(-low, high), 1, 1e-12);
-      }
-      EXPECT_LE(t.wiring().stages.size(), dct_stages(height, width));
-      EXPECT_EQ(t.wiring().num_butterflies(), dct_butterflies(height, width));
-    }
-  }
 }
 
 TEST(Diagonalize, FindsEveryEigenvalueGivenEnoughRotations) {
@@ -251,7 +191,11 @@ TEST(Decorrelate, ComesNearPcaOnUnseenRowsAndReportsTheTruth) {
     EXPECT_LE(t.wiring().stages.size(), 2 * std::bit_width(size - 1));
     EXPECT_TRUE(std::ranges::is_sorted(diagonal(sandwich(q, covariance(rows))), std::greater{}));
     EXPECT_NEAR(t.report().number("coding_gain_db"), coding_gain(q, rows), 1e-9);
-    EXPECT_NEAR(t.report().number("dct_coding_gain_db"), coding_gain(cosines(size), rows), 1e-9);
+    double dct_gain = coding_gain(cosines(size), rows);
+    if (size == 100) {
+      dct_gain = std::max(dct_gain, coding_gain(kronecker(cosines(10), cosines(10)), rows));
+    }
+    EXPECT_NEAR(t.report().number("dct_coding_gain_db"), dct_gain, 1e-9);
     EXPECT_GT(t.report().number("pca_coding_gain_db"), t.report().number("coding_gain_db"));
     const Matrix<double> unseen = mixed_rows(1500, mixing, random);
     EXPECT_GT(coding_gain(q, unseen), coding_gain(mixing.transposed(), unseen) - 0.2);
@@ -260,7 +204,8 @@ TEST(Decorrelate, ComesNearPcaOnUnseenRowsAndReportsTheTruth) {
 
 TEST(Decorrelate, GainsByTuningInSinglePrecisionToo) {
   Random random(12);
-  const Transform mixing = with_uniform_angles(Wiring::butterfly(260), random);
+  // Two passes, for after one the greedy angles leave tuning next to nothing to gain.
+  const Transform mixing = with_uniform_angles(Wiring::butterfly(260, 18), random);
   const Matrix<double> rows = mixing(mixed_rows(2000, Matrix<double>::identity(260), random));
   const auto gain = [&](std::size_t iterations) {
     return decorrelate(rows, {.max_iterations = iterations})
@@ -270,9 +215,29 @@ TEST(Decorrelate, GainsByTuningInSinglePrecisionToo) {
   EXPECT_GT(gain(8), gain(0) + 0.1);
 }
 
+TEST(Tune, GainsAsMuchInSingleAsInDoublePrecision) {
+  for_each_simd_target([] {
+    Random random(13);
+    const Matrix<double> rows = mixed_rows(400, dense_orthogonal(24, random), random);
+    const Matrix<double> matrix = covariance(rows);
+    const ProgressCallback silent;
+    Monitor monitor(silent);
+    RotationNetwork grown(24);
+    grow(grown, {matrix, Criterion::coding_gain, false, monitor}, {.stages = 8});
+    const auto lead = [&](bool in_float) {
+      RotationNetwork network = grown;
+      tune(network, {matrix, Criterion::coding_gain, in_float, monitor}, 20);
+      return coding_gain(matrix_of(network.transform()), rows) -
+             coding_gain(matrix_of(grown.transform()), rows);
+    };
+    EXPECT_GT(lead(false), 0.1);
+    EXPECT_NEAR(lead(true), lead(false), 0.01);
+  });
+}
+
 TEST(Decorrelate, DoesNotLoseToTheDctOnASmoothSignal) {
   Random random(5);
-  for (const std::size_t size : {16, 24, 36, 64}) {
+  for (const std::size_t size : {16, 24, 36, 50, 64, 101}) {
     for (const std::size_t count : {40, 1000}) {
       SCOPED_TRACE(testing::Message() << count << " rows of " << size);
       const Transform t = decorrelate(smooth_rows(count, size, random));
@@ -284,9 +249,9 @@ TEST(Decorrelate, DoesNotLoseToTheDctOnASmoothSignal) {
 
 TEST(Decorrelate, SaysHowManyStagesTheDctNeedsWhereItDoesNotFit) {
   Random random(6);
-  const Matrix<double> rows = smooth_rows(1000, 50, random);
-  EXPECT_THAT(decorrelate(rows).report().text("verdict"), HasSubstr("Allow 16 stages"));
-  EXPECT_EQ(decorrelate(rows, {.stages = 16}).report().text("wiring"), "dct2");
+  const Matrix<double> rows = smooth_rows(1000, 62, random);
+  EXPECT_THAT(decorrelate(rows).report().text("verdict"), HasSubstr("Allow 19 stages"));
+  EXPECT_EQ(decorrelate(rows, {.stages = 19}).report().text("wiring"), "dct2");
 }
 
 TEST(Decorrelate, UsesTheShapeOfPicturesOrGuessesASquare) {

@@ -20,6 +20,10 @@ inline Matrix<double> known_matrix(std::string_view name, std::size_t size) {
   return textbook(name, Matrix<double>::identity(size)).transposed();
 }
 
+inline Matrix<double> cosines(std::size_t size) {
+  return known_matrix("dct2", size);
+}
+
 template <class Entry>
 Matrix<double> tabulate(std::size_t rows, std::size_t cols, const Entry& entry) {
   Matrix<double> matrix(rows, cols);

@@ -35,7 +35,7 @@ inline Matrix<double> textbook(std::string_view name, const Matrix<double>& x) {
   for (Index i = 0; i < table.size(); ++i) {
     table[i] = std::cos(std::numbers::pi * static_cast<double>(i) / static_cast<double>(4 * size));
   }
-  const auto cos = [&](Index i) { return table[i & (8 * size - 1)]; };
+  const auto cos = [&](Index i) { return table[i % table.size()]; };
   const auto sin = [&](Index i) { return cos(i + 6 * size); };
   const double one = 1 / std::sqrt(static_cast<double>(size));
   const double two = std::numbers::sqrt2 * one;

@@ -8,9 +8,11 @@ target_sources(
           factorize.cpp
           jacobi.cpp
           jacobi_descent.cpp
+          known_shapes.cpp
           match_known.cpp
           match_shuffled.cpp
           matching.cpp
+          odd_cosine.cpp
           peel_butterfly.cpp
           peel_greedily.cpp
           rotation_network.cpp

@@ -1,9 +1,7 @@
 #include "learn/search/common.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <iterator>
 #include <numeric>
 #include <utility>
 
@@ -32,45 +30,6 @@ ProgressCallback Monitor::callback(std::string_view phase) {
     progress.phase = phase;
     return proceed(progress);
   };
-}
-
-Transform KnownShape::make() const {
-  return Transform::known(name, height, width / wires_per_point(name));
-}
-
-std::string KnownShape::label() const {
-  if (height == 1) return std::string(name);
-  return fmt::format("{} {}x{}", name, height, width / wires_per_point(name));
-}
-
-std::vector<KnownShape> known_of_shape(std::size_t height, std::size_t width) {
-  std::vector<KnownShape> entries;
-  if (width < 2 || !std::has_single_bit(height) || !std::has_single_bit(width)) return entries;
-  for (const std::string_view name : known_names()) entries.push_back({name, height, width});
-  return entries;
-}
-
-std::vector<KnownShape> known_of_size(std::size_t size) {
-  std::vector<KnownShape> entries;
-  for (std::size_t height = 1; height < size && size % height == 0; height *= 2) {
-    std::ranges::copy(known_of_shape(height, size / height), std::back_inserter(entries));
-  }
-  return entries;
-}
-
-std::vector<std::size_t> likely_heights(std::size_t size, std::span<const std::size_t> shape) {
-  auto height = static_cast<std::size_t>(std::lround(std::sqrt(static_cast<double>(size))));
-  if (shape.empty()) {
-    if (height * height != size) height = 1;
-  } else if (shape.size() != 2) {
-    fail("a shape is a height and a width, not {} numbers", shape.size());
-  } else if (shape[0] == 0 || size % shape[0] != 0 || size / shape[0] != shape[1]) {
-    fail("the shape {}x{} does not fit rows of {} numbers", shape[0], shape[1], size);
-  } else {
-    height = shape[0];
-  }
-  if (height == 1 || height == size) return {1};
-  return {1, height};
 }
 
 void require_keep(std::optional<std::size_t> keep, std::size_t size) {

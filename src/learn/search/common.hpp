@@ -46,27 +46,6 @@ class Monitor {
   bool cancelled_ = false;
 };
 
-/// An entry of the catalogue, on a signal (a height of 1) or a picture.
-struct KnownShape {
-  std::string_view name;
-  std::size_t height = 1;
-  std::size_t width = 1;
-
-  Transform make() const;
-  /// Such as "dct2" or "dct2 8x8".
-  std::string label() const;
-};
-
-/// Every entry of the catalogue that has this shape; none unless both sides are powers of two.
-std::vector<KnownShape> known_of_shape(std::size_t height, std::size_t width);
-
-/// Those of every shape with `size` numbers, signals first.
-std::vector<KnownShape> known_of_size(std::size_t size);
-
-/// The heights that rows of `size` numbers may have: 1, then that of `shape` or of a square.
-/// Throws std::invalid_argument if `shape` does not fit.
-std::vector<std::size_t> likely_heights(std::size_t size, std::span<const std::size_t> shape);
-
 /// Throws std::invalid_argument unless `keep` is empty or from 1 to `size`.
 void require_keep(std::optional<std::size_t> keep, std::size_t size);
 

@@ -1,15 +1,13 @@
 #include "learn/search/cosine_basis.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
-#include <numeric>
-#include <ranges>
+#include <utility>
 
 #include "kernels/product.hpp"
-#include "learn/search/common.hpp"
 #include "learn/search/jacobi.hpp"
-#include "learn/search/separation.hpp"
 #include "transform/algorithms.hpp"
 
 namespace orthonet::search {
@@ -41,138 +39,145 @@ Matrix<double> apply_separable(MatrixView<const double> pictures, const Matrix<d
   return result;
 }
 
-RotationNetwork separable(const RotationNetwork& down, const RotationNetwork& across) {
-  RotationNetwork network(down.size() * across.size());
-  const auto add_lines = [&](const RotationNetwork& line, std::size_t step, std::size_t line_step) {
-    std::vector<Wire> wires(line.size());
-    for (std::size_t index = 0; index < network.size() / line.size(); ++index) {
-      for (std::size_t i = 0; i < wires.size(); ++i) {
-        wires[i] = static_cast<Wire>(index * line_step + i * step);
+NetworkSize line_size(std::size_t size) {
+  if (size == 2) return {1, 1};
+  if (size % 2 == 1) return odd_dct_size(size);
+  const NetworkSize half = line_size(size / 2);
+  return {2 + half.stages, size - 1 + 2 * half.butterflies};
+}
+
+// The even size nearest to a half that leaves both pieces an exact transform in `stages`. Failing
+// that it is a power of two, and the rest is cut again.
+std::size_t first_piece(std::size_t size, std::size_t stages) {
+  for (std::size_t smaller = size / 2; 5 * smaller >= size; --smaller) {
+    for (const std::size_t first : {size - smaller, smaller}) {
+      if (first % 2 == 0 && 2 + line_size(first / 2).stages <= stages &&
+          line_size(size - first).stages <= stages) {
+        return first;
       }
-      network.add(line, wires);
-    }
-  };
-  add_lines(across, 1, across.size());
-  add_lines(down, across.size(), 1);
-  return network;
-}
-
-RotationNetwork piecewise_line(std::size_t size) {
-  RotationNetwork network(size);
-  for (std::size_t first = 0; first < size;) {
-    std::vector<Wire> wires(std::bit_floor(size - first));
-    std::iota(wires.begin(), wires.end(), static_cast<Wire>(first));
-    network.add(RotationNetwork(Transform::known("dct2", wires.size())), wires);
-    first += wires.size();
-  }
-  return network;
-}
-
-// Adds any orthogonal n x n matrix, on the wires from `first` on, in n stages; returns the signs
-// that its outputs then need. The order of elimination is that of Clements et al. (Optica, 2016):
-// the diagonals below the main one are cleared in turn, from the input and the output side.
-std::vector<double> add_orthogonal(RotationNetwork& network, Matrix<double> matrix, Wire first) {
-  const auto n = static_cast<Wire>(matrix.rows());
-  std::vector<Rotation> on_outputs;
-  for (Wire diagonal = 0; diagonal + 1 < n; ++diagonal) {
-    if (diagonal % 2 == 1) {
-      for (Wire column = 0, row = n - 1 - diagonal; row < n; ++column, ++row) {
-        on_outputs.push_back(
-            {row - 1, row, std::atan2(matrix(row, column), matrix(row - 1, column))});
-        rotate(matrix, on_outputs.back());
-      }
-      continue;
-    }
-    Matrix<double> columns = matrix.transposed();
-    for (Wire step = 0; step <= diagonal; ++step) {
-      const Wire row = n - 1 - step;
-      const Wire column = diagonal - step;
-      const double angle = std::atan2(-columns(column, row), columns(column + 1, row));
-      rotate(columns, {column, column + 1, angle});
-      network.add({first + column, first + column + 1, angle});
-    }
-    matrix = columns.transposed();
-  }
-  std::vector<double> signs = diagonal_of(matrix);
-  for (double& sign : signs) sign = sign < 0 ? -1 : 1;
-  for (const Rotation& r : on_outputs | std::views::reverse) {
-    network.add({first + r.first, first + r.second, -r.angle * signs[r.first] * signs[r.second]});
-  }
-  return signs;
-}
-
-// After a fold about the centre, the even outputs need only the sums and the odd only the
-// differences.
-Transform odd_dct(std::size_t size) {
-  RotationNetwork network(size);
-  Matrix<double> columns = dense_dct(size).transposed();
-  for (Wire i = 0; i < size / 2; ++i) {
-    const Rotation fold{i, static_cast<Wire>(size - 1 - i), std::numbers::pi / 4};
-    network.add(fold);
-    rotate(columns, fold);
-  }
-  std::vector<Wire> outputs(size);
-  std::vector<double> signs(size);
-  for (const Wire parity : {0U, 1U}) {
-    const auto first = static_cast<Wire>(parity * (size + 1) / 2);
-    const std::size_t count = (size + 1 - parity) / 2;
-    Matrix<double> block(count, count);
-    for (std::size_t k = 0; k < count; ++k) {
-      for (std::size_t j = 0; j < count; ++j) block(k, j) = columns(first + j, 2 * k + parity);
-    }
-    const std::vector<double> block_signs = add_orthogonal(network, std::move(block), first);
-    for (Wire k = 0; k < count; ++k) {
-      outputs[2 * k + parity] = first + k;
-      signs[2 * k + parity] = block_signs[k];
     }
   }
-  Wiring wiring = network.wiring();
-  wiring.outputs = std::move(outputs);
-  return {std::move(wiring), Neuron::rotation, network.angles(), {.outputs = std::move(signs)}};
+  return std::bit_floor(2 * size / 3);
 }
 
-RotationNetwork exact_line(std::size_t size) {
-  NetworkBuilder builder(size, "dct2");
-  const Transform odd = odd_dct(size >> std::countr_zero(size));
-  const Signals outputs = algorithms::dct2_from_odd(builder, builder.inputs(), odd);
-  return RotationNetwork(std::move(builder).finish(outputs));
-}
+// Each line and each piece starts a stage of its own, and `finish` packs them together.
+class CosineBuilder {
+ public:
+  CosineBuilder(std::size_t height, std::size_t width)
+      : builder_(height * width, "dct2"), grid_(builder_.inputs()), width_(width) {}
 
-std::size_t line_stages(std::size_t size) {
-  if (size <= 3) return size - 1;
-  return size % 2 == 1 ? 1 + (size + 1) / 2 : 2 + line_stages(size / 2);
-}
+  void transform_rows(std::size_t stages) { transform_lines(width_, 1, width_, stages); }
+  void transform_columns(std::size_t stages) {
+    transform_lines(grid_.size() / width_, width_, 1, stages);
+  }
 
-std::size_t line_butterflies(std::size_t size) {
-  return size % 2 == 1 ? size / 2 * (size / 2 + 1) : size - 1 + 2 * line_butterflies(size / 2);
-}
+  Transform finish() && {
+    const Transform loose = std::move(builder_).finish(grid_);
+    const RotationNetwork packed(loose);
+    Wiring wiring = packed.wiring();
+    wiring.outputs = loose.wiring().outputs;
+    return {std::move(wiring),
+            Neuron::rotation,
+            packed.angles(),
+            {.outputs = RotationForm(loose).output_signs}};
+  }
+
+ private:
+  void transform_lines(std::size_t size, std::size_t step, std::size_t line_step,
+                       std::size_t stages) {
+    Signals line(size);
+    for (std::size_t index = 0; index < grid_.size() / size; ++index) {
+      for (std::size_t i = 0; i < size; ++i) line[i] = grid_[index * line_step + i * step];
+      line = lapped(line, stages);
+      for (std::size_t i = 0; i < size; ++i) grid_[index * line_step + i * step] = line[i];
+    }
+  }
+
+  Signals dct2(const Signals& x) {
+    return algorithms::dct2_from_odd(builder_, x, odd_dct(x.size() >> std::countr_zero(x.size())));
+  }
+
+  // Of an even size: rotations, a DCT-II and a DST-II of half the size, and sums and differences.
+  Signals dct4(Signals x) {
+    const std::size_t half = x.size() / 2;
+    const std::size_t first_stage = builder_.depth();
+    Signals cosines(half);
+    Signals sines(half);
+    for (std::size_t j = 0; j < half; ++j) {
+      const double share = static_cast<double>(2 * j + 1) / static_cast<double>(8 * half);
+      builder_.rotate(first_stage, cosines[j] = x[j], sines[j] = x[2 * half - 1 - j],
+                      std::numbers::pi * share);
+      if (j % 2 == 1) sines[j] = -sines[j];
+    }
+    cosines = dct2(cosines);
+    sines = dct2(sines);
+    const std::size_t last_stage = builder_.depth();
+    x.front() = cosines[0];
+    x.back() = -sines[0];
+    for (std::size_t k = 1; k < half; ++k) {
+      builder_.add_and_subtract(last_stage, x[2 * k] = cosines[k], x[2 * k - 1] = sines[half - k],
+                                1 / std::numbers::sqrt2);
+    }
+    return x;
+  }
+
+  // A sine window folds the samples around the cut, so that the first piece ends odd, as the basis
+  // of the DCT-IV does, and the second starts even, as that of the DCT-II does.
+  Signals lapped(const Signals& x, std::size_t stages) {
+    if (x.size() <= 4 || stages == 0 || line_size(x.size()).stages <= stages) return dct2(x);
+    const auto cut = x.begin() + static_cast<std::ptrdiff_t>(first_piece(x.size(), stages - 1));
+    Signals first(x.begin(), cut);
+    Signals second(cut, x.end());
+    const std::size_t overlap = std::min(first.size(), second.size());
+    const std::size_t stage = builder_.depth();
+    for (std::size_t i = 0; i < overlap; ++i) {
+      const double share = (static_cast<double>(i) + 0.5) / static_cast<double>(overlap);
+      builder_.rotate(stage, second[i], first[first.size() - 1 - i],
+                      std::numbers::pi / 4 * (1 - share));
+    }
+    Signals y = dct4(std::move(first));
+    std::ranges::copy(lapped(second, stages - 1), std::back_inserter(y));
+    return y;
+  }
+
+  NetworkBuilder builder_;
+  Signals grid_;
+  std::size_t width_;
+};
 
 }  // namespace
 
 Matrix<double> turned_by_dct(MatrixView<const double> symmetric, std::size_t height) {
   const std::size_t width = symmetric.rows() / height;
-  if (!known_of_shape(height, width).empty()) {
-    return turned(KnownShape{"dct2", height, width}.make(), symmetric);
+  if (std::has_single_bit(symmetric.rows())) {
+    return turned(Transform::known("dct2", height, width), symmetric);
   }
   const Matrix<double> down = dense_dct(height);
   const Matrix<double> across = dense_dct(width);
   return apply_separable(apply_separable(symmetric, down, across).transposed(), down, across);
 }
 
-RotationNetwork exact_dct(std::size_t height, std::size_t width) {
-  return separable(exact_line(height), exact_line(width));
+Transform exact_dct(std::size_t height, std::size_t width) {
+  return lapped_dct(height, width, dct_size(height, width).stages);
 }
 
-std::size_t dct_stages(std::size_t height, std::size_t width) {
-  return line_stages(height) + line_stages(width);
+NetworkSize dct_size(std::size_t height, std::size_t width) {
+  const NetworkSize down = line_size(height);
+  const NetworkSize across = line_size(width);
+  return {down.stages + across.stages, width * down.butterflies + height * across.butterflies};
 }
 
-std::size_t dct_butterflies(std::size_t height, std::size_t width) {
-  return height * line_butterflies(width) + width * line_butterflies(height);
-}
-
-RotationNetwork piecewise_dct(std::size_t height, std::size_t width) {
-  return separable(piecewise_line(height), piecewise_line(width));
+Transform lapped_dct(std::size_t height, std::size_t width, std::size_t stages) {
+  // Each side gets its share of the stages, and what the other does not need.
+  const std::size_t bits = std::bit_width(height - 1);
+  const std::size_t share =
+      stages * bits / std::max<std::size_t>(1, bits + std::bit_width(width - 1));
+  const std::size_t spare = stages - std::min(stages, line_size(width).stages);
+  const std::size_t down = std::min(std::max(share, spare), line_size(height).stages);
+  CosineBuilder builder(height, width);
+  builder.transform_rows(stages - down);
+  builder.transform_columns(down);
+  return std::move(builder).finish();
 }
 
 }  // namespace orthonet::search

@@ -14,6 +14,7 @@
 #include "learn/search/common.hpp"
 #include "learn/search/cosine_basis.hpp"
 #include "learn/search/jacobi.hpp"
+#include "learn/search/known_shapes.hpp"
 #include "orthonet/diagonalize.hpp"
 #include "orthonet/orthogonality.hpp"
 
@@ -55,6 +56,7 @@ struct Candidate {
   Transform transform;
   std::optional<RotationNetwork> learned;  // Empty for a textbook transform.
   double gain = 0;                         // In dB: on the training rows, then on unseen ones.
+  bool is_favoured = false;                // The DCT, or a stand-in that is as good.
 };
 
 class Search {
@@ -114,6 +116,10 @@ class Search {
     return {covariance, Criterion::coding_gain, size_ > 256 && floor_ >= 1e-4, monitor_};
   }
 
+  std::string dct_label() const {
+    return KnownShape{"dct2", dct_height_, size_ / dct_height_}.label();
+  }
+
   // The DCT to compare with is that of the signal or of the picture, whichever is better.
   void choose_dct() {
     for (const std::size_t height : heights_) {
@@ -128,53 +134,43 @@ class Search {
     }
   }
 
-  // The DCT, if it is in the catalogue and within the budget; then the best other entry, if that is
-  // better.
+  // The DCT or, if that is over the budget, its stand-in; then the best other textbook transform,
+  // if that is better.
   std::vector<Candidate> known_candidates() {
     std::vector<Candidate> known;
     std::optional<Candidate> other;
     for (const std::size_t height : heights_) {
-      for (const KnownShape& entry : known_of_shape(height, size_ / height)) {
+      for (const KnownShape& entry : known_of_shape(height, size_ / height, budget_)) {
         const bool is_dct = entry.name == "dct2" && height == dct_height_;
         if (!is_dct && !monitor_.proceed({"trying the catalogue"})) continue;
         Candidate candidate = judge(entry.label(), entry.make());
         if (!budget_.allows(candidate.transform.wiring())) continue;
         if (is_dct) {
-          dct_name_ = candidate.name;
           known.push_back(std::move(candidate));
         } else if (!other || candidate.gain > other->gain) {
           other = std::move(candidate);
         }
       }
     }
+    if (known.empty()) {
+      const Transform lapped = lapped_dct(dct_height_, size_ / dct_height_, budget_.stages);
+      if (budget_.allows(lapped.wiring())) known.push_back(judge("lapped " + dct_label(), lapped));
+    }
+    if (!known.empty()) {
+      const double dct_gain = coding_gain(diagonal_of(dct_));
+      known[0].is_favoured =
+          coding_gain(transformed_diagonal(known[0].transform, all_)) > dct_gain - 0.03;
+    }
     if (other && (known.empty() || other->gain > known[0].gain)) known.push_back(std::move(*other));
     return known;
   }
 
-  // Where to grow from. A size outside the catalogue may still have an exact DCT, for `known`.
-  std::vector<Start> choose_starts(std::vector<Candidate>& known) {
-    std::vector<Start> starts{{"greedy", RotationNetwork(size_)}};
-    if (!known.empty()) {
-      starts.push_back({known.back().name + ", tuned", RotationNetwork(known.back().transform)});
-    }
-    if (std::has_single_bit(size_)) return starts;
-    const KnownShape shape{"dct2", dct_height_, size_ / dct_height_};
-    if (dct_stages(shape.height, shape.width) <= budget_.stages) {
-      dct_name_ = shape.label();
-      starts.push_back({dct_name_ + ", tuned", exact_dct(shape.height, shape.width)});
-      known.push_back(judge(dct_name_, starts.back().network.transform()));
-      return starts;
-    }
-    RotationNetwork pieces = piecewise_dct(shape.height, shape.width);
-    if (pieces.stages().size() <= budget_.stages) {
-      starts.push_back({"piecewise dct2, tuned", std::move(pieces)});
-    }
-    return starts;
-  }
-
   std::vector<Candidate> candidates() {
     std::vector<Candidate> all = known_candidates();
-    const std::vector<Start> starts = choose_starts(all);
+    std::vector<Start> starts{{"greedy", RotationNetwork(size_)}};
+    if (!all.empty()) {
+      starts.push_back({all.back().name + ", tuned", RotationNetwork(all.back().transform)});
+    }
     const Matrix<double> covariance = with_floor(training_, floor_);
     const JacobiTask task = task_on(covariance);
 
@@ -215,7 +211,7 @@ class Search {
     for (Candidate& candidate : all) candidate.gain = unseen_gain(candidate);
     return std::move(*std::ranges::max_element(all, {}, [&](const Candidate& candidate) {
       const double head_start = std::clamp(0.02 * candidate.gain, 0.0, 0.2);
-      return candidate.gain + (candidate.name == dct_name_ ? head_start : 0);
+      return candidate.gain + (candidate.is_favoured ? head_start : 0);
     }));
   }
 
@@ -233,7 +229,7 @@ class Search {
   }
 
   std::string verdict(const Candidate& best, const Report& report) const {
-    if (best.name == dct_name_) {
+    if (best.name == dct_label()) {
       return "Nothing that was learned is clearly better than the DCT, so this is the DCT.";
     }
     const bool unseen = held_out_rows_ > 0;
@@ -242,9 +238,9 @@ class Search {
     std::string text = fmt::format("{} the coding gain is {:.2f} dB {} the DCT's.",
                                    unseen ? "On the rows set aside" : "Allowing for overfitting,",
                                    std::abs(lead), lead < 0 ? "below" : "above");
-    if (lead < 0 && dct_name_.empty()) {
-      text += fmt::format(" Allow {} stages to get the DCT of this size.",
-                          dct_stages(dct_height_, size_ / dct_height_));
+    const std::size_t needed = dct_size(dct_height_, size_ / dct_height_).stages;
+    if (lead < 0 && needed > budget_.stages) {
+      text += fmt::format(" Allow {} stages to get the DCT of this size.", needed);
     }
     return text;
   }
@@ -264,8 +260,9 @@ class Search {
         .set("energy_outputs", energy_outputs());
     describe(report, "", diagonal_of(covariance),
              orthogonality_of_covariance(covariance).covariance, count_operations(result));
+    report.set("dct", dct_label());
     describe(report, "dct_", diagonal_of(dct_), orthogonality_of_covariance(dct_).covariance,
-             count_operations(dct_butterflies(dct_height_, size_ / dct_height_), size_));
+             count_operations(dct_size(dct_height_, size_ / dct_height_).butterflies, size_));
     if (size_ <= kLargestPca && !monitor_.cancelled()) {
       const std::vector<double> eigenvalues = symmetric_eigenvalues(all_);
       describe(report, "pca_", eigenvalues, eigenvalues[0] > 0 ? 1 : 0, size_ * order.size());
@@ -296,7 +293,6 @@ class Search {
   Matrix<double> dct_;  // The covariance of the DCT's outputs.
   std::size_t dct_height_ = 1;
   double held_out_dct_gain_ = 0;
-  std::string dct_name_;  // Empty unless the DCT is a candidate.
 };
 
 void require_options(std::size_t size, const DecorrelateOptions& options) {

@@ -1,15 +1,14 @@
 #include "orthonet/diagonalize.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <string>
 #include <utility>
 
 #include "core/checks.hpp"
 #include "learn/search/common.hpp"
-#include "learn/search/cosine_basis.hpp"
 #include "learn/search/jacobi.hpp"
+#include "learn/search/known_shapes.hpp"
 
 namespace orthonet {
 namespace {
@@ -94,21 +93,14 @@ class Search {
 
   std::optional<Candidate> best_known() {
     std::optional<Candidate> best;
-    const auto consider = [&](std::string name, const Transform& transform) {
-      if (!monitor_.proceed({"trying the catalogue"}) || !budget_.allows(transform.wiring()))
-        return;
-      Candidate candidate = judge(std::move(name), transform);
-      if (!best || candidate.error < best->error - kExact) best = std::move(candidate);
-    };
     const std::size_t size = matrix_.rows();
     for (const std::size_t height : likely_heights(size, options_.shape)) {
-      const KnownShape dct{"dct2", height, size / height};
-      for (const KnownShape& entry : known_of_shape(height, dct.width)) {
-        consider(entry.label(), entry.make());
-      }
-      if (!std::has_single_bit(size) && dct_stages(height, dct.width) <= budget_.stages &&
-          dct_butterflies(height, dct.width) <= budget_.butterflies) {
-        consider(dct.label(), exact_dct(height, dct.width).transform());
+      for (const KnownShape& entry : known_of_shape(height, size / height, budget_)) {
+        if (!monitor_.proceed({"trying the catalogue"})) return best;
+        const Transform transform = entry.make();
+        if (!budget_.allows(transform.wiring())) continue;
+        Candidate candidate = judge(entry.label(), transform);
+        if (!best || candidate.error < best->error - kExact) best = std::move(candidate);
       }
     }
     return best;

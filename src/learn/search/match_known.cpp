@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "learn/search/factor_methods.hpp"
+#include "learn/search/known_shapes.hpp"
 
 namespace orthonet::search {
 namespace {
@@ -51,7 +52,7 @@ std::vector<Transform> match_known(const FactorTask& task) {
 
   std::vector<KnownShape> entries;
   std::vector<double> distances;
-  for (const KnownShape& entry : known_of_size(size)) {
+  for (const KnownShape& entry : known_of_size(size, task.budget)) {
     if (!task.monitor.proceed({"trying the catalogue"})) return {};
     const Matrix<double> images = entry.make()(units);
     double distance = 0;

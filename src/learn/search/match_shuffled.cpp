@@ -13,6 +13,7 @@
 #include "kernels/pivots.hpp"
 #include "kernels/product.hpp"
 #include "learn/search/factor_methods.hpp"
+#include "learn/search/known_shapes.hpp"
 
 namespace orthonet::search {
 namespace {
@@ -198,7 +199,7 @@ std::optional<Transform> match_entry(const FactorTask& task, const KnownShape& e
 std::vector<Transform> match_shuffled(const FactorTask& task) {
   // With more noise than this, every column has too many places.
   if (task.target.defect > 0.05) return {};
-  for (const KnownShape& entry : known_of_size(task.target.core.cols())) {
+  for (const KnownShape& entry : known_of_size(task.target.core.cols(), task.budget)) {
     // A picture on its side is a shuffle of itself. Peeling finds the two named entries, whose
     // columns a few rows do not tell apart.
     if (entry.height > entry.width || entry.name == "hadamard" || entry.name == "haar") continue;

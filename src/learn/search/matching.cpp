@@ -65,7 +65,7 @@ std::vector<Pair> greedy_matching(const PairScores& scores) {
 
 void prefer_squares(std::vector<Pair>& pairs, std::span<const Pair> previous,
                     const PairScores& scores) {
-  constexpr double kShareToKeep = 0.9;
+  constexpr double kShareToKeep = 0.7;
   const std::size_t size = scores.weights.size();
   const std::vector<Wire> before = partners_of(previous, size);
   std::vector<Wire> now = partners_of(pairs, size);

@@ -30,7 +30,7 @@ struct PairScores {
 /// the lower wire first in each, and none with a score of 0. It reads O(N) rows.
 std::vector<Pair> greedy_matching(const PairScores& scores);
 
-/// Swaps partners where that closes a square with the `previous` stage and loses next to no score:
+/// Swaps partners where that closes a square with the `previous` stage and loses little score:
 /// after a-b and c-d, the plan runs a-c and b-d without leaving the registers.
 void prefer_squares(std::vector<Pair>& pairs, std::span<const Pair> previous,
                     const PairScores& scores);

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -15,6 +16,7 @@
 #include "learn/search/factor_methods.hpp"
 #include "learn/search/matching.hpp"
 #include "learn/search/separation.hpp"
+#include "transform/network_builder.hpp"
 
 namespace orthonet::search {
 namespace {
@@ -115,19 +117,45 @@ class Peeler {
     if (!peel(task_.target.core.transposed(), all, all, 0, 0)) return std::nullopt;
 
     // Bit s of a wire's label is the half that it took at stage s, so pairs differ in that bit.
-    RotationNetwork network(size_);
+    std::vector<Rotation> rotations;
     for (auto& stage : stages_) {
       std::ranges::sort(stage, {}, [&](const Rotation& r) { return labels_[r.first]; });
-      for (const Rotation& r : stage) network.add({labels_[r.first], labels_[r.second], r.angle});
+      for (const Rotation& r : stage)
+        rotations.push_back({labels_[r.first], labels_[r.second], r.angle});
+    }
+    // A whole butterfly fuses best, so it is thinned only where that saves much, as for Haar's.
+    const Transform thinned = assemble(rotations, 5 * noise_ + 1e-12);
+    return 2 * thinned.wiring().num_butterflies() < rotations.size() ? thinned
+                                                                     : assemble(rotations, -1);
+  }
+
+ private:
+  // Rotations within `tolerance` of a quarter turn only exchange their wires and signs.
+  Transform assemble(std::span<const Rotation> rotations, double tolerance) const {
+    RotationNetwork network(size_);
+    Signals wires;
+    for (Wire wire = 0; wire < size_; ++wire) wires.push_back({wire});
+    for (const auto& [first, second, angle] : rotations) {
+      Signal& a = wires[first];
+      Signal& b = wires[second];
+      int turns = 0;
+      if (std::abs(std::remquo(angle, std::numbers::pi / 2, &turns)) > tolerance) {
+        network.add({a.wire, b.wire, angle * a.factor * b.factor});
+        continue;
+      }
+      for (turns &= 3; turns > 0; --turns) a = std::exchange(b, -a);
     }
     Wiring wiring = network.wiring();
     wiring.name = "butterfly";
     wiring.inputs = labels_;
-    wiring.outputs = output_wires_;
-    return Transform(std::move(wiring), Neuron::rotation, network.angles(), {.outputs = signs_});
+    std::vector<double> signs = signs_;
+    for (std::size_t j = 0; j < size_; ++j) {
+      wiring.outputs[j] = wires[output_wires_[j]].wire;
+      signs[j] *= wires[output_wires_[j]].factor;
+    }
+    return {std::move(wiring), Neuron::rotation, network.angles(), {.outputs = std::move(signs)}};
   }
 
- private:
   // The clearest of the pairs that the first block of this stage had, so that ties fall alike in
   // all blocks, and then the clearest partners of a few random wires.
   std::vector<Pair> seeds(const Matrix<double>& block, std::size_t stage) {

@@ -24,14 +24,6 @@ void RotationNetwork::add(Rotation rotation) {
   ++num_rotations_;
 }
 
-void RotationNetwork::add(const RotationNetwork& part, std::span<const Wire> wires) {
-  std::vector<Wire> renamed(part.size());
-  for (std::size_t i = 0; i < part.size(); ++i) renamed[part.inputs_[i]] = wires[i];
-  for (const auto& stage : part.stages_) {
-    for (const Rotation& r : stage) add({renamed[r.first], renamed[r.second], r.angle});
-  }
-}
-
 std::vector<double> RotationNetwork::angles() const {
   std::vector<double> result;
   for (const auto& stage : stages_) {

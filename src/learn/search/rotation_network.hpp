@@ -21,8 +21,6 @@ class RotationNetwork {
 
   /// Puts the rotation in the first stage after all others on its wires.
   void add(Rotation rotation);
-  /// Adds a copy of `part` whose input i is `wires[i]`, and whose outputs stay on those wires.
-  void add(const RotationNetwork& part, std::span<const Wire> wires);
 
   std::size_t size() const { return inputs_.size(); }
   std::size_t num_rotations() const { return num_rotations_; }
