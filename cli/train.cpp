@@ -130,8 +130,9 @@ void add_model_options(Command& command, TrainOptions& options) {
       .value_name("W");
   add_choice<MeasureForm>(command, "--measure", options.measure,
                           "correlation (default), or covariance as in the paper");
-  add_choice<HeadKind>(command, "--head", options.head,
-                       "projection (default), trained or featurewise");
+  add_choice<HeadKind>(
+      command, "--head", options.head,
+      "projection (default, unless trained is clearly better), trained or featurewise");
   command.option("--ridge", options.ridge, "The head's ridge, over the features' mean variance")
       .value_name("X");
   command.flag("--keep-rotation",
@@ -149,7 +150,7 @@ void add_descent_options(Command& command, TrainOptions& options) {
       .value_name("X");
   command.option("--momentum", options.momentum, "For sgd").value_name("X");
   command.option("--weight-decay", options.weight_decay, "Decoupled, as in AdamW").value_name("X");
-  command.option("--dropout", options.dropout, "After each hidden layer").value_name("SHARE");
+  command.option("--dropout", options.dropout, "Between hidden layers").value_name("SHARE");
   command.option("--label-smoothing", options.label_smoothing, "Spread over all classes")
       .value_name("SHARE");
   command

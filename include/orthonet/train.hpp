@@ -48,7 +48,8 @@ struct TrainOptions {
   std::optional<Task> task;
   ColumnOptions columns;
   LayerKind layer = LayerKind::dense;
-  /// The widths of the hidden layers; the last is the number of features.
+  /// The widths of the hidden layers; the last is the number of features. Left empty, a butterfly
+  /// network ends in one narrow dense layer.
   std::vector<std::size_t> hidden;
   std::optional<Activation> activation;
   /// How many networks stand side by side, each validated on rows of its own.
@@ -74,18 +75,19 @@ struct TrainOptions {
   std::optional<double> learning_rate;
   double momentum = 0;  ///< For SGD.
   std::optional<double> weight_decay;
-  std::optional<double> dropout;
+  std::optional<double> dropout;  ///< Between hidden layers.
   std::optional<std::size_t> epochs;
   std::optional<std::size_t> batch_size;
   /// The share of the rows that each network holds out. With 0, the last epoch is kept.
   std::optional<double> validation_fraction;
-  /// Stop after this many epochs without a lower validation loss. With 0, a run takes all the
-  /// `epochs` that it is given, and one that is given none stops when it has ceased to gain.
+  /// Stop after this many epochs without a lower validation loss; with 0, take them all.
   std::size_t patience = 0;
   std::uint64_t seed = 0;
 
   // The head.
-  HeadKind head = HeadKind::projection;
+  /// The projection, unless a classifier's trained head is clearly better, as it is on features
+  /// that only a softmax can use.
+  std::optional<HeadKind> head;
   /// As a share of the features' mean variance.
   std::optional<double> ridge;
   /// Whether to store the rotation onto the orthogonal features: by default, up to 512 of them.

@@ -152,6 +152,19 @@ double squared_error(const Targets& targets, Rows rows, const Matrix<double>& sc
   return sum;
 }
 
+// McNemar's test: whether `rival` gets more labels right than `scores`, by two standard errors.
+bool is_clearly_better(const Targets& targets, Rows rows, const Matrix<double>& rival,
+                       const Matrix<double>& scores) {
+  double lead = 0, variance = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const double gain = targets.weights[rows[i]] * (targets.error(rows[i], scores.row(i)) -
+                                                    targets.error(rows[i], rival.row(i)));
+    lead += gain;
+    variance += gain * gain;
+  }
+  return lead > 2 * std::sqrt(variance);
+}
+
 Calibration calibrate_on(const Targets& targets, Rows rows, const Matrix<double>& scores) {
   if (targets.labels.empty()) return {};
   std::vector<std::uint32_t> labels(rows.size());
@@ -231,32 +244,44 @@ void fit_head(const TrainingSet& examples, const Folds& held_out, const TrainOpt
   const Targets& targets = examples.targets;
   const Moments joint = joint_moments(model, examples, options);
   const Projection projection(joint, model.num_features());
-  const bool projects = options.head == HeadKind::projection;
   const bool validates = std::ranges::any_of(held_out, [](const auto& f) { return !f.empty(); });
+  const Folds folds = validates ? held_out : Folds{spread_sample(targets.rows, kCalibrationRows)};
 
-  const std::vector<double> ridges =
-      projects && !options.ridge ? ridge_candidates() : std::vector{options.ridge.value_or(0)};
-  const Trial trial =
-      try_heads(model, examples, joint, projection,
-                validates ? held_out : Folds{spread_sample(targets.rows, kCalibrationRows)},
-                options.head, ridges);
+  HeadKind kind = options.head.value_or(HeadKind::projection);
+  const std::vector<double> ridges = kind == HeadKind::projection && !options.ridge
+                                         ? ridge_candidates()
+                                         : std::vector{options.ridge.value_or(0)};
+  Trial trial = try_heads(model, examples, joint, projection, folds, kind, ridges);
   std::vector<double> merits;
-  for (const auto& scores : trial.scores)
+  merits.reserve(ridges.size());
+  for (const auto& scores : trial.scores) {
     merits.push_back(-squared_error(targets, trial.rows, scores));
+  }
   const std::size_t best = index_of_largest(merits);
   // Networks that agree multiply the variance along a direction by their number.
-  double ridge = options.ridge.value_or(ridges[best] * static_cast<double>(model.networks.size()));
+  const double ridge =
+      options.ridge.value_or(ridges[best] * static_cast<double>(model.networks.size()));
+  Matrix<double>& scores = trial.scores[best];
 
+  if (!options.head && !options.ridge && !targets.labels.empty()) {
+    Trial trained = try_heads(model, examples, joint, projection, folds, HeadKind::trained,
+                              std::span(ridges).first(1));
+    if (is_clearly_better(targets, trial.rows, trained.scores[0], scores)) {
+      kind = HeadKind::trained;
+      scores = std::move(trained.scores[0]);
+    }
+  }
   if (validates) {
-    report_validation(targets, trial.rows, trial.scores[best],
+    report_validation(targets, trial.rows, scores,
                       std::span(joint.mean()).subspan(model.num_features()), model);
   }
-  model.calibration = validates || options.head != HeadKind::trained
-                          ? calibrate_on(targets, trial.rows, trial.scores[best])
+  model.calibration = validates || kind != HeadKind::trained
+                          ? calibrate_on(targets, trial.rows, scores)
                           : Calibration{};
-  install(projects ? projection.head(ridge) : mean_of_own_heads(model, joint, options.head),
-          options.head, ridge, joint, projection.basis(),
-          options.keep_rotation.value_or(model.num_features() <= kManyFeatures), model);
+  install(
+      kind == HeadKind::projection ? projection.head(ridge) : mean_of_own_heads(model, joint, kind),
+      kind, ridge, joint, projection.basis(),
+      options.keep_rotation.value_or(model.num_features() <= kManyFeatures), model);
 }
 
 void refit_head(const TrainingSet& examples, const TrainOptions& options, ModelState& model) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "core/arithmetic.hpp"
@@ -59,7 +58,10 @@ AlignedVector<float> Architecture::initial_weights(Random& random) const {
     const auto inputs = static_cast<double>(std::max<std::size_t>(layer.inputs, 1));
     if (layer.wiring) {
       const double gain = std::sqrt(static_cast<double>(layer.wiring->num_wires) / inputs);
-      fill(layer.first, layer.first_gain, -std::numbers::pi, std::numbers::pi);
+      // These angles spread each input about evenly; uniform ones leave most of it on few wires.
+      const Transform mixer =
+          Transform::random(layer.wiring->num_wires, random.bits(), layer.wiring->stages.size());
+      std::ranges::copy(mixer.weights(), weights.data() + layer.first);
       fill(layer.first_gain, layer.first_bias, gain, gain);
     } else {
       const double bound = std::sqrt(3 / inputs);

@@ -37,19 +37,37 @@ bool is_large_array(const Encoder& encoder, std::size_t rows) {
   return encoder.scaling == Scaling::shared && rows * encoder.fields.size() >= 2'000'000;
 }
 
-std::vector<std::size_t> default_widths(const Encoder& encoder, const TargetCode& target,
-                                        std::size_t rows, LayerKind layer) {
-  // Least squares needs room beyond one feature for each class.
-  const std::size_t features = round_up(2 * target.num_outputs(), 32);
-  if (layer == LayerKind::butterfly) {
-    const std::size_t inputs = Embedding(encoder).num_outputs();
-    const std::size_t width =
-        std::max(features, std::clamp<std::size_t>(std::bit_ceil(inputs), 256, 1024));
-    return encoder.scaling == Scaling::shared ? std::vector{width} : std::vector{width, width};
-  }
+std::vector<std::size_t> butterfly_widths(const Encoder& encoder) {
+  const std::size_t inputs = Embedding(encoder).num_outputs();
+  const std::size_t width = std::clamp<std::size_t>(std::bit_ceil(inputs), 256, 1024);
+  return encoder.scaling == Scaling::shared ? std::vector{width} : std::vector{width, width};
+}
+
+// Least squares needs room beyond one feature for each class.
+std::vector<std::size_t> dense_widths(const Encoder& encoder, std::size_t outputs,
+                                      std::size_t rows) {
+  const std::size_t features = round_up(2 * outputs, 32);
   if (is_large_array(encoder, rows)) return {384, std::max<std::size_t>(features, 128)};
-  const std::size_t width = std::max<std::size_t>(features, target.num_outputs() > 8 ? 256 : 128);
+  const std::size_t width =
+      std::max(features, std::clamp<std::size_t>(round_up(16 * outputs, 64), 128, 256));
   return {width, width, features};
+}
+
+std::size_t default_epochs(std::size_t rows, bool is_array) {
+  const double epochs = (is_array ? 3500 : 4000) / std::sqrt(static_cast<double>(rows));
+  return std::clamp<std::size_t>(static_cast<std::size_t>(epochs), 12, 100);
+}
+
+double default_rate(const TrainOptions& options, bool is_butterfly, bool is_array) {
+  if (options.solver == Solver::sgd) return 0.05;
+  const double peak = is_butterfly ? 2e-2 : is_array ? 2e-3 : 5e-3;
+  return options.schedule == Schedule::constant ? peak / 4 : peak;
+}
+
+// A regression's loss falls far lower than a smoothed cross-entropy, so the reward must weigh less.
+double default_reward(const ModelState& model) {
+  if (model.architecture.num_features() > kManyFeatures) return 0;
+  return model.target.task == Task::classification ? 0.05 : 0.005;
 }
 
 }  // namespace
@@ -82,16 +100,22 @@ Architecture choose_architecture(const Encoder& encoder, const TargetCode& targe
                                  const TrainOptions& options) {
   Architecture architecture{Embedding(encoder)};
   const Activation activation = options.activation.value_or(Activation::relu);
-  for (const std::size_t width : options.hidden.empty()
-                                     ? default_widths(encoder, target, rows, options.layer)
-                                     : options.hidden) {
-    if (options.layer == LayerKind::butterfly) {
-      architecture.add_butterfly(width, activation);
-    } else {
+  const std::size_t outputs = target.num_outputs();
+  const bool is_given = !options.hidden.empty();
+  if (options.layer == LayerKind::dense) {
+    for (const std::size_t width :
+         is_given ? options.hidden : dense_widths(encoder, outputs, rows)) {
       architecture.add_layer(width, activation);
     }
+  } else {
+    for (const std::size_t width : is_given ? options.hidden : butterfly_widths(encoder)) {
+      architecture.add_butterfly(width, activation);
+    }
+    // Least squares makes poor use of a butterfly's outputs. This layer costs little more than a
+    // head on those would, and gives it features that it can use.
+    if (!is_given) architecture.add_layer(round_up(outputs + outputs / 2, 16), activation);
   }
-  architecture.add_layer(target.num_outputs(), Activation::identity);
+  architecture.add_layer(outputs, Activation::identity);
   return architecture;
 }
 
@@ -99,44 +123,38 @@ std::size_t choose_networks(const Encoder& encoder, std::size_t rows, const Trai
   if (options.networks) return *options.networks;
   const bool is_shaped_by_user = !options.hidden.empty() || options.layer != LayerKind::dense;
   if (is_shaped_by_user || is_large_array(encoder, rows)) return 1;
+  // An even number, so that two cores finish together.
   return 2 * std::clamp<std::size_t>(12000 / rows, 1, 4);
 }
 
 Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptions& options) {
-  const Architecture& architecture = model.architecture;
-  const Encoder& encoder = model.encoder;
   const std::size_t networks = model.networks.size();
-  const bool is_butterfly = architecture.layers[0].wiring.has_value();
-  const bool is_wide = architecture.num_features() > kManyFeatures;
-  const bool is_array = is_large_array(encoder, rows);
-  const auto count = static_cast<double>(rows);
-
-  Recipe recipe{.solver = options.solver,
-                .schedule = options.schedule,
-                .momentum = options.momentum,
-                .measure = options.measure};
-  const std::size_t batch =
-      std::clamp<std::size_t>(std::bit_floor(std::size_t(rows / 16)), 32, 256);
-  recipe.batch_size = std::min(rows, options.batch_size.value_or(is_array ? 128 : batch));
-  const double epochs = is_array ? 3000 / std::sqrt(count) : 4000 / std::sqrt(count);
-  recipe.epochs = options.epochs.value_or(
-      std::clamp(static_cast<std::size_t>(epochs), std::size_t{4}, std::size_t(100)));
-
-  double rate = is_butterfly ? 1e-2 : is_array ? 2e-3 : 5e-3;
-  if (options.schedule == Schedule::constant) rate /= 4;
-  recipe.learning_rate =
-      options.learning_rate.value_or(options.solver == Solver::sgd ? 0.05 : rate);
+  const bool is_butterfly = model.architecture.layers[0].wiring.has_value();
+  const bool is_array = is_large_array(model.encoder, rows);
+  // SGD is the paper's, which has no regularisation.
   const bool is_adam = options.solver == Solver::adam;
-  recipe.weight_decay = options.weight_decay.value_or(is_adam ? 0.05 : 0);
-  recipe.dropout = options.dropout.value_or(is_adam ? 0.1 : 0);
-  recipe.label_smoothing = options.label_smoothing.value_or(is_adam ? 0.1 : 0);
-  recipe.orthogonality_weight = options.orthogonality_weight.value_or(is_wide ? 0 : 0);
-  recipe.averaging = 0;
-  recipe.patience = options.patience;
-  recipe.tolerance = 0;
+  const std::size_t batch =
+      is_array ? 128 : std::clamp<std::size_t>(std::bit_floor(rows / 16), 32, 256);
+
+  Recipe recipe{
+      .solver = options.solver,
+      .schedule = options.schedule,
+      .learning_rate =
+          options.learning_rate.value_or(default_rate(options, is_butterfly, is_array)),
+      .momentum = options.momentum,
+      .weight_decay = options.weight_decay.value_or(is_adam ? 0.05 : 0),
+      .dropout = options.dropout.value_or(!is_adam       ? 0
+                                          : is_butterfly ? 0.05
+                                                         : 0.1),
+      .label_smoothing = options.label_smoothing.value_or(is_adam ? 0.1 : 0),
+      .orthogonality_weight = options.orthogonality_weight.value_or(default_reward(model)),
+      .measure = options.measure,
+      .epochs = options.epochs.value_or(default_epochs(rows, is_array)),
+      .batch_size = std::min(rows, options.batch_size.value_or(batch))};
 
   const double share = 1 / static_cast<double>(networks);
-  const double usual = std::min(networks >= 8 ? share : 0.1, kMostValidationRows / count);
+  const double usual =
+      std::min(networks >= 8 ? share : 0.1, kMostValidationRows / static_cast<double>(rows));
   recipe.validation_fraction =
       std::min(share, options.validation_fraction.value_or(rows < kFewestToValidate ? 0 : usual));
   return recipe;

@@ -24,12 +24,6 @@ struct Recipe {
   std::size_t epochs = 1;
   std::size_t batch_size = 1;
   double validation_fraction = 0;
-  /// The share of the steps so far over which the weights are averaged; 0 takes the latest.
-  double averaging = 0;
-  /// The run stops after this many epochs, unless 0, in which the validation loss has not fallen by
-  /// the share `tolerance`.
-  std::size_t patience = 0;
-  double tolerance = 0;
 };
 
 /// Throws std::invalid_argument, naming the option, unless every one is in range.

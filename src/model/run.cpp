@@ -17,29 +17,15 @@ constexpr double kNotMeasured = std::numeric_limits<double>::quiet_NaN();
 constexpr float kDivergedWeight = 1e4F;
 // Weights times rows between two calls of the progress callback: a tenth of a second or so.
 constexpr std::size_t kWorkPerCall = 500'000'000;
-// The weights hardly differ from one step to the next, so the average samples them this seldom.
-constexpr std::size_t kStepsPerSample = 4;
 
 // One network, and its part in a run.
 struct Member {
   Trainer trainer;
   Rows held_out;
   std::vector<RowIndex> rows;
-  AlignedVector<float> average;  // Of the recent weights.
   AlignedVector<float> best;
-  std::size_t samples = 0;
   Totals training;
   Totals validation;
-
-  // Shamir and Zhang's polynomial-decay average (arXiv 1212.1824), which always spans about the
-  // latest share `span` of the steps. It gives each epoch the calm that a schedule gives the last.
-  void update_average(double span) {
-    const auto share = static_cast<float>(1 / (1 + span * static_cast<double>(samples++)));
-    const AlignedVector<float>& weights = trainer.weights();
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      average[i] = (1 - share) * average[i] + share * weights[i];
-    }
-  }
 };
 
 class EpochRunner {
@@ -57,7 +43,7 @@ class EpochRunner {
       const AlignedVector<float>& weights = model.networks[n].weights();
       members_.push_back({Trainer(model.architecture, recipe, examples, weights, std::move(descent),
                                   random.bits()),
-                          folds[n], rows_outside(folds[n]), weights});
+                          folds[n], rows_outside(folds[n])});
       steps_ = std::max(steps_, divide_up(members_[n].rows.size(), recipe.batch_size));
     }
     // The measure of wide features costs their number squared for each row.
@@ -70,24 +56,20 @@ class EpochRunner {
 
   bool run() {
     const std::size_t before = model_.history.size();
-    std::size_t best_epoch = 0, last_gain = 0;
-    double lowest = std::numeric_limits<double>::infinity(), mark = lowest;
+    std::size_t best_epoch = 0;
+    double lowest = std::numeric_limits<double>::infinity();
     bool is_cancelled = false, is_stuck = false;
     for (std::size_t epoch = 1; epoch <= recipe_.epochs && !is_cancelled && !is_stuck; ++epoch) {
       const bool is_whole = take_steps(epoch - 1);
       const Epoch& record = model_.history.emplace_back(assess());
-      // Without validation the loss is NaN, and both of these hold for every epoch.
+      // Without validation the loss is NaN, and this holds for every epoch.
       if (!(record.validation_loss >= lowest)) {
-        lowest = std::fmin(lowest, record.validation_loss);
+        lowest = record.validation_loss;
         best_epoch = epoch;
-        for (Member& member : members_) member.best = member.average;
-      }
-      if (!(record.validation_loss >= mark * (1 - recipe_.tolerance))) {
-        mark = record.validation_loss;
-        last_gain = epoch;
+        for (Member& member : members_) member.best = member.trainer.weights();
       }
       is_cancelled = !is_whole || !report_progress(epoch, record.loss);
-      is_stuck = recipe_.patience > 0 && epoch - last_gain >= recipe_.patience;
+      is_stuck = options_.patience > 0 && epoch - best_epoch >= options_.patience;
     }
     for (std::size_t n = 0; n < members_.size(); ++n) {
       model_.networks[n] = Network(model_.architecture, std::move(members_[n].best));
@@ -145,9 +127,6 @@ class EpochRunner {
           scheduled_share(recipe_.schedule, epoch * steps_ + step, recipe_.epochs * steps_);
       member.training += member.trainer.step(batch, share * recipe_.learning_rate);
       if (!std::isfinite(member.training.loss)) diverged();
-      if (recipe_.averaging > 0 && (step + 1) % kStepsPerSample == 0) {
-        member.update_average(recipe_.averaging);
-      }
     }
   }
 
@@ -157,12 +136,9 @@ class EpochRunner {
       Member& member = members_[n];
       const auto is_sane = [](float weight) { return std::abs(weight) < kDivergedWeight; };
       if (!std::ranges::all_of(member.trainer.weights(), is_sane)) diverged();
-      member.update_average(recipe_.averaging);
-      member.trainer.swap_weights(member.average);
       member.validation = member.trainer.assess(member.held_out);
       if (!std::isfinite(member.validation.loss)) diverged();
       if (n == 0) epoch.measure = orthogonality(member.trainer.features(sample_));
-      member.trainer.swap_weights(member.average);
     });
     Totals training, validation;
     for (const Member& member : members_) {

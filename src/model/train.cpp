@@ -12,11 +12,16 @@
 namespace orthonet {
 namespace {
 
-Report describe_job(const ModelState& model, const Targets& targets) {
-  const Architecture& architecture = model.architecture;
-  std::string shape = std::to_string(architecture.embedding.num_outputs());
-  for (const Layer& layer : architecture.hidden()) shape += fmt::format("-{}", layer.outputs);
+// Such as "784 inputs, butterfly 1024, dense 16; relu".
+std::string describe_layers(const Architecture& architecture) {
+  std::string text = fmt::format("{} inputs", architecture.embedding.num_outputs());
+  for (const Layer& layer : architecture.hidden()) {
+    text += fmt::format(", {} {}", layer.wiring ? "butterfly" : "dense", layer.outputs);
+  }
+  return fmt::format("{}; {}", text, choice_name(architecture.layers[0].activation));
+}
 
+Report describe_job(const ModelState& model, const Targets& targets) {
   Report report;
   report.set("task", std::string(choice_name(model.target.task)))
       .set("target", fmt::to_string(fmt::join(model.target.names, ", ")));
@@ -24,10 +29,8 @@ Report describe_job(const ModelState& model, const Targets& targets) {
   const std::size_t rows = targets.rows.size() + targets.merged;
   report.set("rows", rows);
   if (rows < targets.weights.size()) report.set("rows_left_out", targets.weights.size() - rows);
-  const Layer& first = architecture.layers[0];
   return report.set("networks", model.networks.size())
-      .set("layers", fmt::format("{} {}, {}", first.wiring ? "butterfly" : "dense", shape,
-                                 choice_name(first.activation)));
+      .set("layers", describe_layers(model.architecture));
 }
 
 Selection training_rows(const Inputs& inputs, const Table& targets, const TrainOptions& options) {

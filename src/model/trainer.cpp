@@ -77,11 +77,6 @@ void Trainer::load_weights() {
   }
 }
 
-void Trainer::swap_weights(AlignedVector<float>& other) {
-  weights_.swap(other);
-  load_weights();
-}
-
 void Trainer::forward(Rows rows, bool is_training) {
   rows_ = rows.size();
   const MatrixView<const float> encoded = examples_.encoded;
@@ -182,7 +177,7 @@ void Trainer::update_matrix(const Layer& layer, MatrixView<const float> x,
     const std::size_t run = across == 1 ? block.rows() : 1;  // Rows that lie end to end.
     for (std::size_t r = 0; r < block.rows(); r += run) {
       descent_.update(weights_, layer.first + (row + r) * layer.outputs + col,
-                      {&block(r, 0), run * block.cols()}, 1, recipe_.weight_decay);
+                      {&block(r, 0), run * block.cols()}, recipe_.weight_decay);
     }
   });
 }
@@ -195,8 +190,7 @@ void Trainer::backward_dense(std::size_t index, const ProductOptions<float>& opt
   }
   update_matrix(layer, training_input(index), pull);
   sum_rows(pull, small_gradient_.data());
-  descent_.update(weights_, layer.first_bias, std::span(small_gradient_).first(layer.outputs), 1,
-                  0);
+  descent_.update(weights_, layer.first_bias, std::span(small_gradient_).first(layer.outputs), 0);
 }
 
 void Trainer::backward_butterfly(std::size_t index, Rotation& rotation) {
@@ -210,7 +204,7 @@ void Trainer::backward_butterfly(std::size_t index, Rotation& rotation) {
   rotation.plan.backward(training_input(index), pull,
                          passes_on ? gradient(index) : MatrixView<float>(), angles);
   std::ranges::transform(angles, own.begin(), [](double x) { return static_cast<float>(x); });
-  descent_.update(weights_, layer.first, own, 1, 0);
+  descent_.update(weights_, layer.first, own, 0);
 }
 
 void Trainer::backward(Rows rows) {
@@ -245,8 +239,8 @@ void Trainer::backward(Rows rows) {
   if (embedding.num_weights() == 0) return;
   const std::span own = std::span(small_gradient_).first(embedding.num_weights());
   embedding.backward(examples_.encoded, rows, gradient(0), lookup_gradient_, own);
-  descent_.update(weights_, 0, own.first(embedding.num_gains()), 1, 0);
-  descent_.update(weights_, embedding.num_gains(), own.subspan(embedding.num_gains()), 1,
+  descent_.update(weights_, 0, own.first(embedding.num_gains()), 0);
+  descent_.update(weights_, embedding.num_gains(), own.subspan(embedding.num_gains()),
                   recipe_.weight_decay);
 }
 

@@ -46,7 +46,6 @@ class Trainer {
   Matrix<float> features(Rows rows);
 
   const AlignedVector<float>& weights() const { return weights_; }
-  void swap_weights(AlignedVector<float>& other);
   const StochasticDescent& descent() const { return descent_; }
   Random& random() { return random_; }
 
@@ -69,7 +68,10 @@ class Trainer {
   MatrixView<float> gradient(std::size_t signal) {
     return batch(signals_[signal].gradient, signal);
   }
-  bool drops(std::size_t signal) const { return signal > 0 && recipe_.dropout > 0; }
+  // Only between hidden layers: the head is solved on whole features, so it trains on them too.
+  bool drops(std::size_t signal) const {
+    return signal > 0 && signal + 1 < architecture_.layers.size() && recipe_.dropout > 0;
+  }
   MatrixView<float> training_input(std::size_t layer);
 
   void load_weights();

@@ -41,9 +41,8 @@ void StochasticDescent::begin_step(double rate, double momentum) {
 }
 
 void StochasticDescent::update(std::span<float> weights, std::size_t offset,
-                               std::span<const float> gradient, double pace, double decay) {
+                               std::span<const float> gradient, double decay) {
   DescentStep step = step_;
-  step.rate *= static_cast<float>(pace);
   step.kept = static_cast<float>(1 - rate_ * decay);
   if (solver_ == Solver::sgd) {
     momentum_step(step, gradient, means_.data() + offset, weights.data() + offset);

@@ -25,10 +25,10 @@ class StochasticDescent {
 
   /// `momentum` is SGD's; Adam has its own.
   void begin_step(double rate, double momentum);
-  /// Moves the weights from `offset` on, at `pace` times the rate. Weight decay is decoupled: it
+  /// Moves the weights from `offset` on. Weight decay is decoupled: it
   /// takes the share rate * `decay` of each weight.
   void update(std::span<float> weights, std::size_t offset, std::span<const float> gradient,
-              double pace, double decay);
+              double decay);
 
  private:
   Solver solver_ = Solver::adam;

@@ -226,6 +226,24 @@ TEST(Train, SolvesTheHeadAgainWithoutTouchingTheNetworks) {
             0.999999);
 }
 
+// Least squares on a straight line cannot pick the middle one of three classes, and a softmax can.
+TEST(Train, KeepsTheTrainedHeadOnlyIfItIsClearlyBetter) {
+  const std::vector<double> x = Random(1).uniform_vector(3000, 0, 3);
+  std::vector<double> classes = x;
+  for (double& value : classes) value = std::floor(value);
+  const Table inputs{Column::numbers("x", x)}, labels{Column::numbers("class", classes)};
+  TrainOptions options{.columns = {.scaling = Scaling::shared},
+                       .hidden = {4},
+                       .activation = Activation::identity,
+                       .epochs = 30};
+  const Report chosen = train(inputs, labels, options).report();
+  EXPECT_EQ(chosen.text("head"), "trained");
+  options.head = HeadKind::projection;
+  EXPECT_LT(train(inputs, labels, options).report().number("validation_accuracy"),
+            chosen.number("validation_accuracy") - 0.1);
+  EXPECT_EQ(train(inputs, labels, quick()).report().text("head"), "projection");
+}
+
 TEST(Train, RanksTheColumnsThatMatter) {
   Sample sample(500);
   sample.inputs.push_back(Column::numbers("noise", Random(7).uniform_vector(500, 0, 1)));
