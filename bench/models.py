@@ -208,17 +208,23 @@ class Bench:
         between a short and a long run, the best of three of each, which leaves setting up out."""
         x, y = self.mnist_arrays("train")
 
-        def ours(weight: float, epochs: int) -> None:
+        # The peers take as long on any pixels, but orthonet skips blank ones. Noise leaves none.
+        pixels, labels = self.mnist_files("train")
+        noisy = self.scratch / "noisy.npy"
+        np.save(noisy, x + np.random.default_rng(0).random(x.shape, np.float32) / 255)
+
+        def ours(images: Path, weight: float, epochs: int) -> None:
             options = f"--hidden 256,64 --activation relu --batch-size 128 --epochs {epochs}"
             options += f" --dropout 0 --validation-fraction 0 --head trained -w {weight}"
-            self.train(*self.mnist_files("train"), *options.split())
+            self.train(images, labels, *options.split())
 
         def scikit_learn(epochs: int) -> None:
             MLPClassifier((256, 64), batch_size=128, max_iter=epochs, random_state=0).fit(x, y)
 
         runs: dict[str, tuple[Callable[[int], None], int]] = {
-            "orthonet": (partial(ours, 0), 8),
-            "orthonet with the reward": (partial(ours, 0.05), 8),
+            "orthonet": (partial(ours, pixels, 0), 12),
+            "orthonet with the reward": (partial(ours, pixels, 0.05), 12),
+            "orthonet, no blank pixels": (partial(ours, noisy, 0), 8),
             "pytorch": (partial(train_in_pytorch, x, y, self.threads), 3),
             "scikit-learn": (scikit_learn, 2),
         }

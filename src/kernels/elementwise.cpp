@@ -41,6 +41,10 @@ void for_each_vector(std::size_t rows, std::size_t cols, const Body& body) {
   });
 }
 
+HWY_INLINE Floats all(float value) {
+  return hn::Set(kFloats, value);
+}
+
 // A running mean of zeros would sink into the subnormal numbers, which are a hundred times slower.
 HWY_INLINE Floats flushed(Floats x) {
   return hn::IfThenZeroElse(hn::Abs(x) < hn::Set(kFloats, 1e-25F), x);
@@ -49,7 +53,8 @@ HWY_INLINE Floats flushed(Floats x) {
 void scale_and_activate(ConstRows x, const float* gains, const float* bias, Activation activation,
                         Rows y) {
   for_each_vector(x.rows(), x.cols(), [=](std::size_t r, std::size_t c, std::size_t n) HWY_ATTR {
-    const auto sum = hn::MulAdd(load(&x(r, c), n), load(gains + c, n), load(bias + c, n));
+    const auto gain = gains != nullptr ? load(gains + c, n) : all(1);
+    const auto sum = hn::MulAdd(load(&x(r, c), n), gain, load(bias + c, n));
     store(dense::activate<float>(activation, sum), &y(r, c), n);
   });
 }
@@ -102,35 +107,36 @@ void exponentiate(std::span<float> x) {
   }
 }
 
-// The estimate of a root has 8 bits or more, which is ample for the length of a step.
-void adam_step(DescentStep step, std::span<const float> gradient, float* means, float* squares,
-               float* weights) {
-  const auto all = [](float value) HWY_ATTR { return hn::Set(kFloats, value); };
-  for (std::size_t i = 0; i < gradient.size(); i += kWidth) {
-    const std::size_t n = gradient.size() - i;
-    const auto g = load(&gradient[i], n);
-    const auto mean = hn::MulAdd(all(step.mean_memory), load(means + i, n) - g, g);
-    const auto square = hn::MulAdd(all(step.square_memory), load(squares + i, n) - g * g, g * g);
-    const auto move =
-        mean * hn::ApproximateReciprocalSqrt(square + all(step.epsilon * step.epsilon));
-    store(flushed(mean), means + i, n);
-    store(flushed(square), squares + i, n);
-    store(hn::NegMulAdd(all(step.rate), move, all(step.kept) * load(weights + i, n)), weights + i,
-          n);
+// Calls move_of(gradient, offset in the optimiser's memory, columns left) for each vector.
+template <class Move>
+HWY_INLINE void descend(DescentStep step, ConstRows gradient, Rows weights, const Move& move_of) {
+  for (std::size_t r = 0; r < gradient.rows(); ++r) {
+    for (std::size_t c = 0; c < gradient.cols(); c += kWidth) {
+      const std::size_t n = gradient.cols() - c;
+      const auto move = move_of(load(&gradient(r, c), n), r * weights.stride() + c, n);
+      const auto kept = all(step.kept) * load(&weights(r, c), n);
+      store(hn::NegMulAdd(all(step.rate), move, kept), &weights(r, c), n);
+    }
   }
 }
 
-void momentum_step(DescentStep step, std::span<const float> gradient, float* velocities,
-                   float* weights) {
-  const auto all = [](float value) HWY_ATTR { return hn::Set(kFloats, value); };
-  for (std::size_t i = 0; i < gradient.size(); i += kWidth) {
-    const std::size_t n = gradient.size() - i;
-    const auto move =
-        hn::MulAdd(all(step.mean_memory), load(velocities + i, n), load(&gradient[i], n));
+// The estimate of a root has 8 bits or more, which is ample for the length of a step.
+void adam_step(DescentStep step, ConstRows gradient, float* means, float* squares, Rows weights) {
+  descend(step, gradient, weights, [=](Floats g, std::size_t i, std::size_t n) HWY_ATTR {
+    const auto mean = hn::MulAdd(all(step.mean_memory), load(means + i, n) - g, g);
+    const auto square = hn::MulAdd(all(step.square_memory), load(squares + i, n) - g * g, g * g);
+    store(flushed(mean), means + i, n);
+    store(flushed(square), squares + i, n);
+    return mean * hn::ApproximateReciprocalSqrt(square + all(step.epsilon * step.epsilon));
+  });
+}
+
+void momentum_step(DescentStep step, ConstRows gradient, float* velocities, Rows weights) {
+  descend(step, gradient, weights, [=](Floats g, std::size_t i, std::size_t n) HWY_ATTR {
+    const auto move = hn::MulAdd(all(step.mean_memory), load(velocities + i, n), g);
     store(flushed(move), velocities + i, n);
-    store(hn::NegMulAdd(all(step.rate), move, all(step.kept) * load(weights + i, n)), weights + i,
-          n);
-  }
+    return move;
+  });
 }
 
 }  // namespace
@@ -181,13 +187,13 @@ void exponentiate(std::span<float> x) {
   ORTHONET_KERNEL(exponentiate)(x);
 }
 
-void adam_step(const DescentStep& step, std::span<const float> gradient, float* means,
-               float* squares, float* weights) {
+void adam_step(const DescentStep& step, MatrixView<const float> gradient, float* means,
+               float* squares, MatrixView<float> weights) {
   ORTHONET_KERNEL(adam_step)(step, gradient, means, squares, weights);
 }
 
-void momentum_step(const DescentStep& step, std::span<const float> gradient, float* velocities,
-                   float* weights) {
+void momentum_step(const DescentStep& step, MatrixView<const float> gradient, float* velocities,
+                   MatrixView<float> weights) {
   ORTHONET_KERNEL(momentum_step)(step, gradient, velocities, weights);
 }
 

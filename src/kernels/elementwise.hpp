@@ -12,7 +12,7 @@
 
 namespace orthonet {
 
-/// y = activation(gains x + bias); `y` may be `x`.
+/// y = activation(gains x + bias); `y` may be `x`, and null gains stand for ones.
 void scale_and_activate(MatrixView<const float> x, const float* gains, const float* bias,
                         Activation activation, MatrixView<float> y);
 
@@ -43,9 +43,10 @@ struct DescentStep {
   float epsilon = 0;
 };
 
-void adam_step(const DescentStep& step, std::span<const float> gradient, float* means,
-               float* squares, float* weights);
-void momentum_step(const DescentStep& step, std::span<const float> gradient, float* velocities,
-                   float* weights);
+/// The optimiser's memory is laid out as `weights` is, with the same stride.
+void adam_step(const DescentStep& step, MatrixView<const float> gradient, float* means,
+               float* squares, MatrixView<float> weights);
+void momentum_step(const DescentStep& step, MatrixView<const float> gradient, float* velocities,
+                   MatrixView<float> weights);
 
 }  // namespace orthonet

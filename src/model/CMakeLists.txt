@@ -13,6 +13,7 @@ target_sources(
           recipe.cpp
           run.cpp
           selection.cpp
+          sparse_inputs.cpp
           study.cpp
           table.cpp
           targets.cpp

@@ -152,7 +152,7 @@ double squared_error(const Targets& targets, Rows rows, const Matrix<double>& sc
   return sum;
 }
 
-// McNemar's test: whether `rival` gets more labels right than `scores`, by two standard errors.
+// McNemar's test: whether `rival` gets more labels right than `scores`, by three standard errors.
 bool is_clearly_better(const Targets& targets, Rows rows, const Matrix<double>& rival,
                        const Matrix<double>& scores) {
   double lead = 0, variance = 0;
@@ -162,7 +162,7 @@ bool is_clearly_better(const Targets& targets, Rows rows, const Matrix<double>& 
     lead += gain;
     variance += gain * gain;
   }
-  return lead > 2 * std::sqrt(variance);
+  return lead > 3 * std::sqrt(variance);
 }
 
 Calibration calibrate_on(const Targets& targets, Rows rows, const Matrix<double>& scores) {

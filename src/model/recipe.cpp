@@ -134,7 +134,7 @@ Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptio
   // SGD is the paper's, which has no regularisation.
   const bool is_adam = options.solver == Solver::adam;
   const std::size_t batch =
-      is_array ? 128 : std::clamp<std::size_t>(std::bit_floor(rows / 16), 32, 256);
+      is_array && !is_butterfly ? 128 : std::clamp<std::size_t>(std::bit_floor(rows / 16), 32, 256);
 
   Recipe recipe{
       .solver = options.solver,

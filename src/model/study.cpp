@@ -85,6 +85,7 @@ Problem::Problem(const Inputs& inputs, const Table& labels, std::size_t training
   model_.encoder = Encoder::fit(inputs, training_, options);
   examples_ = {BoundEncoder(model_.encoder, inputs).encode_all(),
                model_.target.encode(labels, all, options)};
+  examples_.sparse = SparseInputs::of(examples_.encoded);
 }
 
 std::vector<Observation> Problem::follow(const TrainOptions& options,

@@ -49,8 +49,11 @@ TrainingSet examples_for(const ModelState& model, const Inputs& inputs, const Ta
   return {BoundEncoder(model.encoder, inputs).encode_all(), std::move(encoded)};
 }
 
-Model run_training(std::shared_ptr<ModelState> model, const TrainingSet& examples,
+Model run_training(std::shared_ptr<ModelState> model, TrainingSet examples,
                    const TrainOptions& options) {
+  if (model->encoder.scaling == Scaling::shared && !model->architecture.layers[0].wiring) {
+    examples.sparse = SparseInputs::of(examples.encoded);
+  }
   const Recipe recipe = choose_recipe(*model, examples.targets.rows.size(), options);
   const Folds folds = deal_folds(examples.targets, model->networks.size(),
                                  recipe.validation_fraction, options.seed);
@@ -81,7 +84,7 @@ Model train(const Inputs& inputs, const Table& targets, const TrainOptions& opti
   for (std::size_t n = choose_networks(model->encoder, rows, options); n > 0; --n) {
     model->networks.emplace_back(model->architecture, model->architecture.initial_weights(random));
   }
-  return run_training(std::move(model), examples, options);
+  return run_training(std::move(model), std::move(examples), options);
 }
 
 Model train(const Model& model, const Inputs& inputs, const Table& targets,

@@ -7,13 +7,20 @@
 #include "core/arithmetic.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/thread_pool.hpp"
+#include "orthonet/runtime.hpp"
 
 namespace orthonet {
 namespace {
 
-// A matrix's gradient is made and spent in blocks of this size, which never leave the cache.
-constexpr std::size_t kBlockRows = 96;
-constexpr std::size_t kBlockCols = 256;
+// A matrix's gradient is made and spent in blocks of this many numbers, which never leave the
+// cache.
+constexpr std::size_t kGradientBlock = 96 * std::size_t{256};
+
+// Each thread takes one strip of a layer's columns, as in the product, so that the weights which it
+// updates are the ones that it reads next, and stay in its cache. No sum crosses a strip.
+std::size_t strip_width(const Layer& layer) {
+  return std::min<std::size_t>(round_up(divide_up(layer.outputs, num_threads()), 64), 256);
+}
 
 }  // namespace
 
@@ -39,7 +46,7 @@ Trainer::Trainer(const Architecture& architecture, const Recipe& recipe,
                architecture.num_features()),
       reward_gradient_(recipe.batch_size, architecture.num_features()) {
   const auto add_signal = [&](std::size_t cols, std::size_t stride) {
-    const Matrix<float> blank(recipe.batch_size, stride);
+    const Matrix<float> blank(recipe.batch_size + 1, stride);  // With a row for the background.
     signals_.push_back({blank, drops(signals_.size()) ? blank : Matrix<float>(), blank, cols});
   };
   add_signal(architecture.embedding.num_outputs(), architecture.embedding.stride());
@@ -52,6 +59,7 @@ Trainer::Trainer(const Architecture& architecture, const Recipe& recipe,
       rotation = {{*layer.wiring, Neuron::rotation}, {recipe.batch_size, layer.outputs}};
     }
   }
+  if (!examples.sparse.rows.empty()) sparse_.emplace(examples.sparse, recipe.batch_size);
   small_gradient_.resize(longest);
   doubles_.resize(longest);
   load_weights();
@@ -77,8 +85,7 @@ void Trainer::load_weights() {
   }
 }
 
-void Trainer::forward(Rows rows, bool is_training) {
-  rows_ = rows.size();
+void Trainer::embed(Rows rows) {
   const MatrixView<const float> encoded = examples_.encoded;
   const std::size_t share = divide_up(16384, encoded.cols() + 1);
   parallel_for(divide_up(rows_, share), [&](std::size_t task) {
@@ -88,7 +95,27 @@ void Trainer::forward(Rows rows, bool is_training) {
       architecture_.embedding.forward(weights_, lookup_, encoded.row(rows[i]), &values(0)(i, 0));
     }
   });
-  for (std::size_t i = 0; i < architecture_.layers.size(); ++i) {
+}
+
+// The first layer. What the background gives acts as a bias.
+void Trainer::forward_sparse(Rows rows) {
+  const Layer& layer = architecture_.layers[0];
+  const std::span<const SparseRow> x = sparse_->select(rows);
+  const std::size_t width = strip_width(layer);
+  parallel_for(divide_up(layer.outputs, width), [&](std::size_t strip) {
+    const std::size_t col = strip * width, cols = std::min(width, layer.outputs - col);
+    const MatrixView<float> y = signals_[1].values.view().columns(col, cols);
+    multiply_sparse(x, layer.matrix(weights_).columns(col, cols), y.slice(0, rows_ + 1));
+    for (std::size_t c = 0; c < cols; ++c) y(rows_, c) += weights_[layer.first_bias + col + c];
+    scale_and_activate(y.slice(0, rows_), nullptr, &y(rows_, 0), layer.activation,
+                       y.slice(0, rows_));
+  });
+}
+
+void Trainer::forward(Rows rows, bool is_training) {
+  rows_ = rows.size();
+  sparse_ ? forward_sparse(rows) : embed(rows);
+  for (std::size_t i = sparse_ ? 1 : 0; i < architecture_.layers.size(); ++i) {
     const Layer& layer = architecture_.layers[i];
     const MatrixView<float> x = is_training ? training_input(i) : values(i);
     if (is_training && drops(i)) {
@@ -161,23 +188,22 @@ Totals Trainer::loss(Rows rows) {
                                           : cross_entropy(rows, factor);
 }
 
-void Trainer::update_matrix(const Layer& layer, MatrixView<const float> x,
-                            MatrixView<const float> pull) {
-  const std::size_t across = divide_up(layer.outputs, kBlockCols);
-  const std::size_t down = round_up(divide_up(layer.inputs, kBlockRows), 2);
-  if (down == 0) return;
-  const std::size_t height = round_up(divide_up(layer.inputs, down), 6);
+// Calls write_gradient(first row, first column, block) for each block of the matrix.
+template <class Multiply>
+void Trainer::update_matrix(const Layer& layer, const Multiply& write_gradient) {
+  if (layer.inputs == 0) return;
+  const std::size_t width = strip_width(layer);
+  const std::size_t across = divide_up(layer.outputs, width);
+  const std::size_t height = round_up(divide_up(layer.inputs, divide_up(num_threads(), across)), 6);
   parallel_for(divide_up(layer.inputs, height) * across, [&](std::size_t task) {
-    const std::size_t row = task / across * height;
-    const std::size_t col = task % across * kBlockCols;
-    alignas(64) float storage[kBlockRows * kBlockCols];
-    const MatrixView<float> block(storage, std::min(height, layer.inputs - row),
-                                  std::min(kBlockCols, layer.outputs - col));
-    multiply(transposed(x.columns(row, block.rows())), pull.columns(col, block.cols()), block);
-    const std::size_t run = across == 1 ? block.rows() : 1;  // Rows that lie end to end.
-    for (std::size_t r = 0; r < block.rows(); r += run) {
-      descent_.update(weights_, layer.first + (row + r) * layer.outputs + col,
-                      {&block(r, 0), run * block.cols()}, recipe_.weight_decay);
+    const std::size_t col = task % across * width, cols = std::min(width, layer.outputs - col);
+    const std::size_t first = task / across * height, end = std::min(layer.inputs, first + height);
+    alignas(64) float storage[kGradientBlock];
+    for (std::size_t row = first; row < end; row += kGradientBlock / width) {
+      const MatrixView<float> block(storage, std::min(kGradientBlock / width, end - row), cols);
+      write_gradient(row, col, block);
+      descent_.update(weights_, layer.first + row * layer.outputs + col, block, layer.outputs,
+                      recipe_.weight_decay);
     }
   });
 }
@@ -188,9 +214,22 @@ void Trainer::backward_dense(std::size_t index, const ProductOptions<float>& opt
   if (index > 0 || architecture_.embedding.num_weights() > 0) {
     multiply(pull, transposed(layer.matrix(weights_)), gradient(index), options);
   }
-  update_matrix(layer, training_input(index), pull);
-  sum_rows(pull, small_gradient_.data());
-  descent_.update(weights_, layer.first_bias, std::span(small_gradient_).first(layer.outputs), 0);
+  // The bias's gradient goes under the batch, where the sparse product looks for the background's.
+  const MatrixView<float> with_sums = signals_[index + 1].gradient.view().slice(0, rows_ + 1);
+  sum_rows(pull, &with_sums(rows_, 0));
+  descent_.update(weights_, layer.first_bias, with_sums.row(rows_), 0);
+  if (index == 0 && sparse_) {
+    const std::span<const SparseRow> columns = sparse_->transpose();
+    update_matrix(layer, [&](std::size_t row, std::size_t col, MatrixView<float> block) {
+      multiply_sparse(columns.subspan(row, block.rows()), with_sums.columns(col, block.cols()),
+                      block);
+    });
+  } else {
+    const MatrixView<const float> x = training_input(index);
+    update_matrix(layer, [&](std::size_t row, std::size_t col, MatrixView<float> block) {
+      multiply(transposed(x.columns(row, block.rows())), pull.columns(col, block.cols()), block);
+    });
+  }
 }
 
 void Trainer::backward_butterfly(std::size_t index, Rotation& rotation) {

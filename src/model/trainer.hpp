@@ -10,6 +10,7 @@
 #include "kernels/product.hpp"
 #include "model/network.hpp"
 #include "model/recipe.hpp"
+#include "model/sparse_inputs.hpp"
 #include "model/targets.hpp"
 #include "optimize/descent.hpp"
 #include "orthonet/training_plan.hpp"
@@ -20,6 +21,8 @@ namespace orthonet {
 struct TrainingSet {
   Matrix<float> encoded;
   Targets targets;
+  /// The encoded rows again, if they go straight into a dense layer and are sparse.
+  SparseInputs sparse;
 };
 
 /// Weighted sums over some rows.
@@ -75,6 +78,8 @@ class Trainer {
   MatrixView<float> training_input(std::size_t layer);
 
   void load_weights();
+  void embed(Rows rows);
+  void forward_sparse(Rows rows);
   void forward(Rows rows, bool is_training);
   Totals squared_loss(Rows rows, float factor);
   Totals cross_entropy(Rows rows, float factor);
@@ -82,7 +87,8 @@ class Trainer {
   void backward_dense(std::size_t index, const ProductOptions<float>& options);
   void backward_butterfly(std::size_t index, Rotation& rotation);
   void backward(Rows rows);
-  void update_matrix(const Layer& layer, MatrixView<const float> x, MatrixView<const float> pull);
+  template <class Multiply>
+  void update_matrix(const Layer& layer, const Multiply& write_gradient);
 
   const Architecture& architecture_;
   const Recipe& recipe_;
@@ -94,6 +100,7 @@ class Trainer {
   std::size_t rows_ = 0;
   std::vector<Signal> signals_;
   std::vector<std::optional<Rotation>> rotations_;
+  std::optional<SparseBatch> sparse_;
   Embedding::Lookup lookup_;
   Embedding::Lookup lookup_gradient_;
   BatchMeasure<float> measure_;

@@ -41,14 +41,14 @@ void StochasticDescent::begin_step(double rate, double momentum) {
 }
 
 void StochasticDescent::update(std::span<float> weights, std::size_t offset,
-                               std::span<const float> gradient, double decay) {
+                               MatrixView<const float> gradient, std::size_t stride, double decay) {
+  const MatrixView<float> block(weights.data() + offset, gradient.rows(), gradient.cols(), stride);
   DescentStep step = step_;
   step.kept = static_cast<float>(1 - rate_ * decay);
   if (solver_ == Solver::sgd) {
-    momentum_step(step, gradient, means_.data() + offset, weights.data() + offset);
+    momentum_step(step, gradient, means_.data() + offset, block);
   } else {
-    adam_step(step, gradient, means_.data() + offset, squares_.data() + offset,
-              weights.data() + offset);
+    adam_step(step, gradient, means_.data() + offset, squares_.data() + offset, block);
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "model/samples.hpp"
 #include "orthonet/runtime.hpp"
+#include "support/simd_targets.hpp"
 
 namespace {
 
@@ -55,6 +56,11 @@ class Rig {
     architecture_ = choose_architecture(encoder, code, all.rows.size(), options);
     weights_ = architecture_.initial_weights(random);
     for (float& weight : weights_) weight += static_cast<float>(random.uniform(-0.2, 0.2));
+  }
+
+  bool make_sparse() {
+    examples_.sparse = SparseInputs::of(examples_.encoded);
+    return !examples_.sparse.rows.empty();
   }
 
   Rows rows() const { return examples_.targets.rows; }
@@ -169,6 +175,39 @@ TEST(Gradient, IsFiniteForConstantInputsAndABatchOfOneRow) {
       for (const float weight : trainer.weights()) ASSERT_TRUE(std::isfinite(weight));
     }
   }
+}
+
+// Nine cells in ten hold their column's background.
+Table drawings(std::size_t rows, std::size_t cols) {
+  Random random(8);
+  Table table;
+  for (std::size_t c = 0; c < cols; ++c) {
+    table.push_back(Column::numbers(std::to_string(c), random.uniform_vector(rows, 0, 1)));
+    for (double& x : table.back().values)
+      x = random.below(10) == 0 ? x : static_cast<double>(c % 2);
+  }
+  return table;
+}
+
+TEST(Step, IsTheSameOnSparseInputsAndAllocatesNothingThere) {
+  const Sample sample(37);
+  const Table inputs = drawings(37, 150);
+  for_each_simd_target([&] {
+    for (const std::size_t width : {3, 251, 300}) {
+      Rig rig(inputs, sample.grades, {.hidden = {width, 4}, .activation = Activation::elu});
+      const std::vector<double> dense = rig.gradient();
+      ASSERT_TRUE(rig.make_sparse());
+      const std::vector<double> sparse = rig.gradient();
+      for (std::size_t i = 0; i < dense.size(); ++i) ASSERT_NEAR(sparse[i], dense[i], 1e-4) << i;
+      const ScopedThreads one(1);
+      EXPECT_EQ(rig.gradient(), sparse);
+      Trainer trainer = rig.trainer();
+      const std::size_t before = allocations;
+      for (const std::size_t count : {5, 37}) trainer.step(rig.rows().first(count), 0.01);
+      EXPECT_EQ(allocations, before);
+    }
+  });
+  EXPECT_TRUE(SparseInputs::of(Matrix<float>(Random(1).normal_matrix(37, 9).view())).rows.empty());
 }
 
 TEST(Step, AllocatesNothing) {

@@ -30,13 +30,14 @@ PARAMETERS = """
         the size and kind of the data.
     activation : {"relu", "elu", "tanh", "logistic", "identity"}, optional
     layer : {"dense", "butterfly"}
-        A butterfly layer has O(N log N) weights.
+        A butterfly layer has O(N log N) weights. Unless the sizes are given, a narrow dense layer
+        follows the last one.
     n_networks : int, optional
         How many networks stand side by side under the one head.
     orthogonality_weight : float, optional
         w in the loss (1 - w) L - w measure.
     measure : {"covariance", "correlation"}, optional
-        The form that is rewarded. "covariance" is the paper's.
+        The form that is rewarded. "correlation" is the default, and "covariance" the paper's.
     solver : {"adam", "sgd"}, optional
     learning_rate : {"constant", "linear", "cosine"}, optional
         The schedule.
@@ -49,6 +50,7 @@ PARAMETERS = """
     n_iter_no_change : int, optional
         Stop after this many epochs without a lower validation loss.
     head : {"projection", "trained", "featurewise"}, optional
+        By default the projection, unless a classifier's trained head is clearly better.
     ridge : float, optional
         Of the projection, as a share of the features' mean variance.
     keep_rotation : bool, optional
