@@ -13,6 +13,8 @@ namespace {
 
 // Learned networks of up to 32 wires, at their default depth.
 constexpr std::size_t kMostUnrolledSteps = 160;
+// And of up to 8 in integers, where a butterfly takes 80 to 190 bytes of Thumb code, not 35.
+constexpr std::size_t kMostUnrolledIntegerSteps = 24;
 constexpr std::size_t kMostUnrolledWires = 64;
 
 constexpr std::string_view kShiftCheck =
@@ -267,7 +269,9 @@ std::string CFunction::prototype(Arithmetic arithmetic) const {
 }
 
 bool should_unroll(const Routine& routine, std::optional<bool> asked) {
-  return asked.value_or(routine.steps.size() <= kMostUnrolledSteps &&
+  const std::size_t most_steps =
+      routine.arithmetic == Arithmetic::float32 ? kMostUnrolledSteps : kMostUnrolledIntegerSteps;
+  return asked.value_or(routine.steps.size() <= most_steps &&
                         routine.num_wires <= kMostUnrolledWires);
 }
 

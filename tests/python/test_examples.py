@@ -5,6 +5,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -79,3 +80,12 @@ def test_quantise_language_model(example, tiny_language_model):
     numbers = example("quantise_language_model.py", "--model", tiny_language_model, "--steps", 20)
     _, random, learned, _ = numbers("all")
     assert learned < random
+
+
+def test_lossless_ecg(example, tmp_path):
+    noise = np.random.default_rng(0).normal(size=20000)
+    signal = np.round(np.convolve(noise, 20 * np.hanning(15))) / 200
+    np.savetxt(tmp_path / "signal.csv", signal, header="mV")
+    numbers = example("lossless_ecg.py", tmp_path / "signal.csv", "--output", tmp_path / "ecg.c")
+    assert numbers("learned")[0] < numbers("differences")[0] < numbers("raw")[0]
+    assert "ecg_inverse" in (tmp_path / "ecg.h").read_text()

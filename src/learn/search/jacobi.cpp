@@ -28,6 +28,10 @@ class TurningMatrix {
 
   std::span<double> row(std::size_t i) {
     const std::span<double> values = matrix_.row(i);
+    // The turns jump about the row, and would wait for its cache lines one by one.
+    if (caught_up_[i] + 16 < log_.size()) {
+      for (std::size_t c = 0; c < values.size(); c += 8) __builtin_prefetch(&values[c]);
+    }
     for (const Turn& turn : std::span(log_).subspan(caught_up_[i])) {
       const double a = values[turn.first];
       const double b = values[turn.second];

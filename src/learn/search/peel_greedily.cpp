@@ -26,7 +26,7 @@ class GreedyPeeler {
   // would bury those behind them. Failing such pairs, it spends up to half the budget on sparsity.
   void sparsify() {
     constexpr double kClear = 20;
-    const double least_gain = std::max(1e-22, std::pow(task_.target.defect / 10, 4));
+    const double least_gain = std::max(1e-22, gain_of_noise());
     std::size_t blind_rounds = 0;
     do {
       const Sums sums(wires_);
@@ -60,9 +60,7 @@ class GreedyPeeler {
       for (std::size_t c = 0; c < wire_of.size(); ++c) square(r, wire_of[c]) = wires_(r, c);
     }
     wires_ = std::move(square);
-    // Below this, a rotation would fit only noise or rounding.
-    const double noise = std::min(task_.target.defect, 0.02);
-    const double least_gain = std::max(1e-26, 10 * noise * noise / static_cast<double>(size_));
+    const double least_gain = std::max(1e-26, gain_of_noise());
     do {
       fill_scores([&](Wire i, Wire j) {
         const double gain = alignment(i, j).gain;
@@ -79,6 +77,12 @@ class GreedyPeeler {
   }
 
  private:
+  // A rotation that gains less than this would fit only noise.
+  double gain_of_noise() const {
+    const double noise = std::min(task_.target.defect, 0.02);
+    return 10 * noise * noise / static_cast<double>(size_);
+  }
+
   // The sums that a Separation needs, for every pair of rows.
   class Sums {
    public:
