@@ -80,6 +80,10 @@ void add_decorrelate(Command& program) {
       .option("--noise-floor", search.noise_floor,
               "The share of the mean variance that is added to each (default: 0.001)")
       .value_name("SHARE");
+  command
+      .option("--dct-margin", search.dct_margin,
+              "The lead over the DCT that a learned network needs (default: up to 0.5)")
+      .value_name("DB");
   command.option("--max-iterations", search.max_iterations, "Of each descent (default: by size)")
       .value_name("N");
   add_array_options(command, arguments.array);

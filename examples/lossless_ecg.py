@@ -43,7 +43,7 @@ windows = samples[: len(samples) // options.window * options.window].reshape(-1,
 training, unseen = np.array_split(windows, 2)
 
 # Nothing is gained by taking a variance below that of the rounding, which is about 1.
-learned = on.decorrelate(training, noise_floor=1 / max(training.var(), 1))
+learned = on.decorrelate(training, noise_floor=1 / max(training.var(), 1), dct_margin=0)
 print(learned.report["verdict"])
 cost = learned.export(options.output, arithmetic="lossless")
 print(f"{options.output}: {cost['multiplications']} multiplications a window")

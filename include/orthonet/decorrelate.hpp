@@ -29,6 +29,7 @@ class SplitMoments {
  private:
   template <class T>
   void add_rows(MatrixView<const T> rows);
+  bool holds_out(std::size_t row) const;
 
   Moments training_;
   Moments held_out_;
@@ -46,6 +47,10 @@ struct DecorrelateOptions {
   /// This share of the mean variance is added to every variance in the coding gain, so that
   /// directions with next to no energy do not dominate it.
   double noise_floor = 1e-3;
+  /// The lead over the DCT, in dB, that a learned network needs. Data drift, and a small lead on
+  /// one stretch of a signal is lost on the next. Left empty, it is 4% of the DCT's gain, up to
+  /// 0.5.
+  std::optional<double> dct_margin;
   /// The most iterations of each descent on the angles; left empty, fewer the larger N is.
   std::optional<std::size_t> max_iterations;
   /// Chooses the rows that are set aside, where rows are given.

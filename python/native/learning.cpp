@@ -54,6 +54,7 @@ Transform decorrelate_moments(const AnyMoments& moments, const nb::kwargs& argum
   keywords.read("keep", options.keep);
   keywords.read("shape", options.shape);
   keywords.read("noise_floor", options.noise_floor);
+  keywords.read("dct_margin", options.dct_margin);
   return without_gil([&] { return decorrelate(moments, options); });
 }
 

@@ -131,6 +131,7 @@ def decorrelate(
     keep: int | None = None,
     shape: tuple[int, int] | None = None,
     noise_floor: float | None = None,
+    dct_margin: float | None = None,
     max_iterations: int | None = None,
     seed: int = 0,
     progress: Watcher = False,
@@ -145,6 +146,7 @@ def decorrelate(
         keep: Keep only this many outputs, and only the butterflies that they need.
         shape: The height and width, if each row is a picture.
         noise_floor: The share of the mean variance that is added to each in the coding gain.
+        dct_margin: The lead over the DCT, in dB, that a learned network needs; up to 0.5.
         seed: Chooses the rows that are set aside to judge the candidates.
     """
     with watching(progress) as callback:
@@ -154,6 +156,7 @@ def decorrelate(
             keep=keep,
             shape=shape,
             noise_floor=noise_floor,
+            dct_margin=dct_margin,
             max_iterations=max_iterations,
             progress=callback,
         )

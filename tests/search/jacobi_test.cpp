@@ -247,6 +247,18 @@ TEST(Decorrelate, DoesNotLoseToTheDctOnASmoothSignal) {
   }
 }
 
+TEST(Decorrelate, KeepsTheDctUnlessItIsBeatenByTheMargin) {
+  Random random(14);
+  const Transform dct = Transform::known("dct2", 16);
+  std::vector<double> angles(dct.weights().begin(), dct.weights().end());
+  for (double& angle : angles) angle += 0.04;
+  const Matrix<double> mixing = matrix_of({dct.wiring(), Neuron::rotation, angles}).transposed();
+  const Matrix<double> rows = mixed_rows(20000, mixing, random);
+  EXPECT_THAT(decorrelate(rows).report().text("verdict"), HasSubstr("within the margin"));
+  EXPECT_GT(coding_gain(matrix_of(decorrelate(rows, {.dct_margin = 0})), rows),
+            coding_gain(cosines(16), rows) + 0.02);
+}
+
 TEST(Decorrelate, SaysHowManyStagesTheDctNeedsWhereItDoesNotFit) {
   Random random(6);
   const Matrix<double> rows = smooth_rows(1000, 62, random);

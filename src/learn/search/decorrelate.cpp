@@ -206,13 +206,17 @@ class Search {
     return candidate.gain - 10 / std::numbers::ln10 * optimism / size;
   }
 
-  // Data drift, and a small lead over the DCT on one stretch of a signal is lost on the next.
-  Candidate choose(std::vector<Candidate> all) const {
+  Candidate choose(std::vector<Candidate> all) {
     for (Candidate& candidate : all) candidate.gain = unseen_gain(candidate);
+    highest_gain_ = std::ranges::max_element(all, {}, &Candidate::gain)->gain;
     return std::move(*std::ranges::max_element(all, {}, [&](const Candidate& candidate) {
-      const double head_start = std::clamp(0.02 * candidate.gain, 0.0, 0.2);
-      return candidate.gain + (candidate.is_favoured ? head_start : 0);
+      return candidate.gain + (candidate.is_favoured ? margin_over(candidate.gain) : 0);
     }));
+  }
+
+  // Between the halves of one photograph, a lead of 0.46 dB in 15 has turned into a loss of 0.33.
+  double margin_over(double dct_gain) const {
+    return options_.dct_margin.value_or(std::clamp(0.04 * dct_gain, 0.0, 0.5));
   }
 
   std::size_t energy_outputs() const { return options_.keep.value_or(divide_up(size_, 8)); }
@@ -230,7 +234,13 @@ class Search {
 
   std::string verdict(const Candidate& best, const Report& report) const {
     if (best.name == dct_label()) {
-      return "Nothing that was learned is clearly better than the DCT, so this is the DCT.";
+      if (highest_gain_ < best.gain + 0.005) {
+        return "Nothing that was learned is better than the DCT, so this is the DCT.";
+      }
+      return fmt::format(
+          "The best other network leads the DCT by {:.2f} dB, within the margin of {:.2f}, so this "
+          "is the DCT.",
+          highest_gain_ - best.gain, margin_over(best.gain));
     }
     const bool unseen = held_out_rows_ > 0;
     const double lead =
@@ -293,12 +303,16 @@ class Search {
   Matrix<double> dct_;  // The covariance of the DCT's outputs.
   std::size_t dct_height_ = 1;
   double held_out_dct_gain_ = 0;
+  double highest_gain_ = 0;  // Of any candidate, on unseen rows.
 };
 
 void require_options(std::size_t size, const DecorrelateOptions& options) {
   if (size == 0) fail("decorrelate: the rows have no columns");
   if (!(options.noise_floor >= 0 && options.noise_floor <= 1)) {
     fail("decorrelate: the noise floor is {}, but must be from 0 to 1", options.noise_floor);
+  }
+  if (options.dct_margin && !std::isfinite(*options.dct_margin)) {
+    fail("decorrelate: the margin over the DCT is {}", *options.dct_margin);
   }
   require_keep(options.keep, size);
   likely_heights(size, options.shape);

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <bit>
 
 #include "core/checks.hpp"
@@ -15,15 +14,18 @@ void SplitMoments::add_rows(MatrixView<const T> rows) {
     fail("the rows have {} columns, but the moments have {}", rows.cols(), training_.size());
   }
   require_finite(rows, "the rows");
-  for (std::size_t first = 0; first < rows.rows();) {
-    const std::size_t run = std::max<std::size_t>(std::bit_floor(rows_seen_) / 4, 1);
-    const std::size_t count = std::min(run - rows_seen_ % run, rows.rows() - first);
-    // After the first four rows, the quotient counts the quarters from 4 to 7.
-    const bool is_held = rows_seen_ / run == 4 + held_quarter_;
-    (is_held ? held_out_ : training_).update(rows.slice(first, count));
-    first += count;
-    rows_seen_ += count;
+  // Each update costs a pass over the covariance, so neighbouring quarters go in together.
+  for (std::size_t first = 0, end = 0; first < rows.rows(); first = end) {
+    const bool is_held = holds_out(rows_seen_ + first);
+    while (end < rows.rows() && holds_out(rows_seen_ + end) == is_held) ++end;
+    (is_held ? held_out_ : training_).update(rows.slice(first, end - first));
   }
+  rows_seen_ += rows.rows();
+}
+
+// After the first four rows, the quotient counts the quarters from 4 to 7.
+bool SplitMoments::holds_out(std::size_t row) const {
+  return row >= 4 && row / (std::bit_floor(row) / 4) == 4 + held_quarter_;
 }
 
 void SplitMoments::update(MatrixView<const float> rows) {
