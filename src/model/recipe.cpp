@@ -47,14 +47,14 @@ std::vector<std::size_t> butterfly_widths(const Encoder& encoder) {
 std::vector<std::size_t> dense_widths(const Encoder& encoder, std::size_t outputs,
                                       std::size_t rows) {
   const std::size_t features = round_up(2 * outputs, 32);
-  if (is_large_array(encoder, rows)) return {384, std::max<std::size_t>(features, 128)};
+  if (is_large_array(encoder, rows)) return {512, std::max<std::size_t>(features, 128), features};
   const std::size_t width =
       std::max(features, std::clamp<std::size_t>(round_up(16 * outputs, 64), 128, 256));
   return {width, width, features};
 }
 
-std::size_t default_epochs(std::size_t rows, bool is_array) {
-  const double epochs = (is_array ? 3500 : 4000) / std::sqrt(static_cast<double>(rows));
+std::size_t default_epochs(std::size_t rows, bool is_butterfly) {
+  const double epochs = (is_butterfly ? 3200 : 4000) / std::sqrt(static_cast<double>(rows));
   return std::clamp<std::size_t>(static_cast<std::size_t>(epochs), 12, 100);
 }
 
@@ -64,10 +64,11 @@ double default_rate(const TrainOptions& options, bool is_butterfly, bool is_arra
   return options.schedule == Schedule::constant ? peak / 4 : peak;
 }
 
-// A regression's loss falls far lower than a smoothed cross-entropy, so the reward must weigh less.
+// At 0.05 the reward costs accuracy where the error is small. A regression's loss can fall far
+// lower than a smoothed cross-entropy, so there it must weigh less still.
 double default_reward(const ModelState& model) {
   if (model.architecture.num_features() > kManyFeatures) return 0;
-  return model.target.task == Task::classification ? 0.05 : 0.005;
+  return model.target.task == Task::classification ? 0.003 : 0.001;
 }
 
 }  // namespace
@@ -149,7 +150,7 @@ Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptio
       .label_smoothing = options.label_smoothing.value_or(is_adam ? 0.1 : 0),
       .orthogonality_weight = options.orthogonality_weight.value_or(default_reward(model)),
       .measure = options.measure,
-      .epochs = options.epochs.value_or(default_epochs(rows, is_array)),
+      .epochs = options.epochs.value_or(default_epochs(rows, is_butterfly)),
       .batch_size = std::min(rows, options.batch_size.value_or(batch))};
 
   const double share = 1 / static_cast<double>(networks);
