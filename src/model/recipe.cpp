@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
@@ -58,9 +59,9 @@ std::size_t default_epochs(std::size_t rows, bool is_butterfly) {
   return std::clamp<std::size_t>(static_cast<std::size_t>(epochs), 12, 100);
 }
 
-double default_rate(const TrainOptions& options, bool is_butterfly, bool is_array) {
+double default_rate(const TrainOptions& options, bool is_dense_array) {
   if (options.solver == Solver::sgd) return 0.05;
-  const double peak = is_butterfly ? 2e-2 : is_array ? 2e-3 : 5e-3;
+  const double peak = is_dense_array ? 2e-3 : 5e-3;
   return options.schedule == Schedule::constant ? peak / 4 : peak;
 }
 
@@ -131,22 +132,20 @@ std::size_t choose_networks(const Encoder& encoder, std::size_t rows, const Trai
 Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptions& options) {
   const std::size_t networks = model.networks.size();
   const bool is_butterfly = model.architecture.layers[0].wiring.has_value();
-  const bool is_array = is_large_array(model.encoder, rows);
+  const bool is_dense_array = !is_butterfly && is_large_array(model.encoder, rows);
   // SGD is the paper's, which has no regularisation.
   const bool is_adam = options.solver == Solver::adam;
   const std::size_t batch =
-      is_array && !is_butterfly ? 128 : std::clamp<std::size_t>(std::bit_floor(rows / 16), 32, 256);
+      is_dense_array ? 128 : std::clamp<std::size_t>(std::bit_floor(rows / 16), 32, 256);
 
   Recipe recipe{
       .solver = options.solver,
       .schedule = options.schedule,
-      .learning_rate =
-          options.learning_rate.value_or(default_rate(options, is_butterfly, is_array)),
+      .learning_rate = options.learning_rate.value_or(default_rate(options, is_dense_array)),
+      .butterfly_pace = is_adam ? 8.0 : 1,
       .momentum = options.momentum,
       .weight_decay = options.weight_decay.value_or(is_adam ? 0.05 : 0),
-      .dropout = options.dropout.value_or(!is_adam       ? 0
-                                          : is_butterfly ? 0.05
-                                                         : 0.1),
+      .dropout = options.dropout.value_or(is_adam ? 0.1 : 0),
       .label_smoothing = options.label_smoothing.value_or(is_adam ? 0.1 : 0),
       .orthogonality_weight = options.orthogonality_weight.value_or(default_reward(model)),
       .measure = options.measure,

@@ -15,6 +15,7 @@ struct Recipe {
   Solver solver = Solver::adam;
   Schedule schedule = Schedule::constant;
   double learning_rate = 0;
+  double butterfly_pace = 1;  ///< Angles and gains are of size 1, and so need longer steps.
   double momentum = 0;
   double weight_decay = 0;
   double dropout = 0;

@@ -52,11 +52,14 @@ Trainer::Trainer(const Architecture& architecture, const Recipe& recipe,
   add_signal(architecture.embedding.num_outputs(), architecture.embedding.stride());
   std::size_t longest = architecture.embedding.num_weights();
   for (const Layer& layer : architecture.layers) {
-    add_signal(layer.outputs, layer.outputs);
+    // Rows a power of two apart would all fall into the same few sets of the cache.
+    const bool is_padded = layer.outputs % 128 == 0 && &layer != &architecture.head();
+    const std::size_t stride = layer.outputs + (is_padded ? 16 : 0);
+    add_signal(layer.outputs, stride);
     longest = std::max(longest, layer.wiring ? layer.end() - layer.first : layer.outputs);
     std::optional<Rotation>& rotation = rotations_.emplace_back();
     if (layer.wiring) {
-      rotation = {{*layer.wiring, Neuron::rotation}, {recipe.batch_size, layer.outputs}};
+      rotation = {{*layer.wiring, Neuron::rotation}, {recipe.batch_size, stride}};
     }
   }
   if (!examples.sparse.rows.empty()) sparse_.emplace(examples.sparse, recipe.batch_size);
@@ -215,7 +218,8 @@ void Trainer::backward_dense(std::size_t index, const ProductOptions<float>& opt
     multiply(pull, transposed(layer.matrix(weights_)), gradient(index), options);
   }
   // The bias's gradient goes under the batch, where the sparse product looks for the background's.
-  const MatrixView<float> with_sums = signals_[index + 1].gradient.view().slice(0, rows_ + 1);
+  const MatrixView<float> with_sums =
+      signals_[index + 1].gradient.view().slice(0, rows_ + 1).columns(0, layer.outputs);
   sum_rows(pull, &with_sums(rows_, 0));
   descent_.update(weights_, layer.first_bias, with_sums.row(rows_), 0);
   if (index == 0 && sparse_) {
@@ -243,7 +247,7 @@ void Trainer::backward_butterfly(std::size_t index, Rotation& rotation) {
   rotation.plan.backward(training_input(index), pull,
                          passes_on ? gradient(index) : MatrixView<float>(), angles);
   std::ranges::transform(angles, own.begin(), [](double x) { return static_cast<float>(x); });
-  descent_.update(weights_, layer.first, own, 0);
+  descent_.update(weights_, layer.first, own, 0, recipe_.butterfly_pace);
 }
 
 void Trainer::backward(Rows rows) {
@@ -308,7 +312,9 @@ Matrix<float> Trainer::features(Rows rows) {
   Matrix<float> result(rows.size(), architecture_.num_features());
   for (std::size_t first = 0; first < rows.size(); first += recipe_.batch_size) {
     forward(batch_at(rows, first, recipe_.batch_size), false);
-    std::copy_n(values(signals_.size() - 2).data(), rows_ * result.cols(), &result(first, 0));
+    for (std::size_t r = 0; r < rows_; ++r) {
+      std::ranges::copy(values(signals_.size() - 2).row(r), &result(first + r, 0));
+    }
   }
   return result;
 }

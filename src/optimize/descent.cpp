@@ -41,9 +41,11 @@ void StochasticDescent::begin_step(double rate, double momentum) {
 }
 
 void StochasticDescent::update(std::span<float> weights, std::size_t offset,
-                               MatrixView<const float> gradient, std::size_t stride, double decay) {
+                               MatrixView<const float> gradient, std::size_t stride, double decay,
+                               double pace) {
   const MatrixView<float> block(weights.data() + offset, gradient.rows(), gradient.cols(), stride);
   DescentStep step = step_;
+  step.rate *= static_cast<float>(pace);
   step.kept = static_cast<float>(1 - rate_ * decay);
   if (solver_ == Solver::sgd) {
     momentum_step(step, gradient, means_.data() + offset, block);

@@ -25,13 +25,13 @@ class StochasticDescent {
 
   /// `momentum` is SGD's; Adam has its own.
   void begin_step(double rate, double momentum);
-  /// Moves a block of the weights that starts at `offset` and has rows `stride` apart. Weight decay
-  /// is decoupled: it takes the share rate * `decay` of each weight.
+  /// Moves a block of the weights that starts at `offset` and has rows `stride` apart, at `pace`
+  /// times the rate. Weight decay is decoupled: it takes the share rate * `decay` of each weight.
   void update(std::span<float> weights, std::size_t offset, MatrixView<const float> gradient,
-              std::size_t stride, double decay);
+              std::size_t stride, double decay, double pace = 1);
   void update(std::span<float> weights, std::size_t offset, std::span<const float> gradient,
-              double decay) {
-    update(weights, offset, {gradient.data(), 1, gradient.size()}, 0, decay);
+              double decay, double pace = 1) {
+    update(weights, offset, {gradient.data(), 1, gradient.size()}, 0, decay, pace);
   }
 
  private:
