@@ -10,7 +10,7 @@
 namespace orthonet::cli {
 namespace {
 
-struct Arguments {
+struct DecorrelateArguments {
   std::string data;
   std::string output;
   ArrayOptions array;
@@ -30,7 +30,7 @@ SplitMoments read_moments(RowReader& reader, Context& context) {
   return moments;
 }
 
-void run(Arguments& arguments, Context& context) {
+void run(DecorrelateArguments& arguments, Context& context) {
   context.will_write(arguments.output);
   arguments.array.finite_only = true;
   const auto reader = open_rows(InputFile(arguments.data), arguments.array);
@@ -65,7 +65,7 @@ void add_decorrelate(Command& program) {
       "orthonet decorrelate data.csv -o t.safetensors\n"
       "orthonet decorrelate signal.csv --window 64 -o t.safetensors\n"
       "orthonet decorrelate images.idx.gz --stages 30 --keep 50 -o t.safetensors");
-  auto& arguments = command.make_options<Arguments>();
+  auto& arguments = command.make_options<DecorrelateArguments>();
   DecorrelateOptions& search = arguments.search;
   command.option("data", arguments.data, "The rows: .npy, IDX or text")
       .required()

@@ -7,7 +7,7 @@
 namespace orthonet::cli {
 namespace {
 
-struct Arguments {
+struct DiagonalizeArguments {
   std::string matrix;
   std::string output;
   std::string eigenvalues;
@@ -15,7 +15,7 @@ struct Arguments {
   DiagonalizeOptions search;
 };
 
-void run(Arguments& arguments, Context& context) {
+void run(DiagonalizeArguments& arguments, Context& context) {
   context.will_write(arguments.output);
   if (!arguments.eigenvalues.empty()) context.will_write(arguments.eigenvalues);
   const Matrix<double> matrix = load_examples(arguments.matrix, arguments.array, context);
@@ -36,7 +36,7 @@ void add_diagonalize(Command& program) {
       "diagonalize", "Find a fast approximate eigenbasis of a symmetric matrix",
       "orthonet diagonalize laplacian.npy -o t.safetensors --eigenvalues values.csv\n"
       "orthonet diagonalize kernel.csv --stages 20 -o t.safetensors");
-  auto& arguments = command.make_options<Arguments>();
+  auto& arguments = command.make_options<DiagonalizeArguments>();
   DiagonalizeOptions& search = arguments.search;
   command.option("matrix", arguments.matrix, "The matrix: .npy or text")
       .required()

@@ -7,14 +7,14 @@
 namespace orthonet::cli {
 namespace {
 
-struct Arguments {
+struct FactorizeArguments {
   std::string matrix;
   std::string output;
   ArrayOptions array;
   FactorizeOptions search;
 };
 
-void run(Arguments& arguments, Context& context) {
+void run(FactorizeArguments& arguments, Context& context) {
   context.will_write(arguments.output);
   const Matrix<double> matrix = load_examples(arguments.matrix, arguments.array, context);
   arguments.search.seed = context.seed;
@@ -31,7 +31,7 @@ void add_factorize(Command& program) {
       "factorize", "Find a fast algorithm for a matrix",
       "orthonet factorize matrix.npy -o t.safetensors\n"
       "orthonet factorize measured.csv --tolerance 0.1 --stages 12 -o t.safetensors");
-  auto& arguments = command.make_options<Arguments>();
+  auto& arguments = command.make_options<FactorizeArguments>();
   FactorizeOptions& search = arguments.search;
   command.option("matrix", arguments.matrix, "The matrix, with a row for each output: .npy or text")
       .required()

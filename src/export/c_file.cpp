@@ -51,7 +51,7 @@ std::string braced(std::span<const std::string> items) {
 
 }  // namespace
 
-std::string quoted(std::string_view text) {
+std::string string_literal(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {
     const bool marks_comment =
@@ -113,7 +113,7 @@ void CFile::add_strings(std::string_view name, std::span<const std::string> stri
     if (text.size() > kLongestString) {
       fail<std::domain_error>("{} is longer than a C string may be", excerpt(text));
     }
-    items.push_back(quoted(text));
+    items.push_back(string_literal(text));
     string_bytes_ += text.size() + 1 + kPointerBytes;
   }
   const std::string array = fmt::format("const char *const {}[{}]", expand(name), items.size());

@@ -67,7 +67,7 @@ class CFile {
 };
 
 /// Users' text as a string literal in ASCII, which is safe inside a comment too.
-std::string quoted(std::string_view text);
+std::string string_literal(std::string_view text);
 
 /// A file that is ready but for the name of its header.
 struct Draft {

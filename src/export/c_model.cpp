@@ -125,7 +125,7 @@ class ModelWriter {
     std::string text = "/* The numbers, as they stand in the table. A NaN is a missing one.\n";
     for (std::size_t i = 0; i < numbers_.fields.size(); ++i) {
       const Field& field = encoder_.fields[numbers_.fields[i]];
-      text += fmt::format(" *   numbers[{}]: {}{}\n", i, quoted(column_of(field).name),
+      text += fmt::format(" *   numbers[{}]: {}{}\n", i, string_literal(column_of(field).name),
                           meaning_of(field));
     }
     text += file_.expand(fmt::format(
@@ -134,9 +134,9 @@ class ModelWriter {
         numbers_.fields.size()));
     for (std::size_t i = 0; i < categories_.fields.size(); ++i) {
       const ColumnCode& column = column_of(encoder_.fields[categories_.fields[i]]);
-      text += fmt::format(" *   categories[{}]: {}\n", i, quoted(column.name));
+      text += fmt::format(" *   categories[{}]: {}\n", i, string_literal(column.name));
       for (std::size_t level = 0; level < column.levels.size(); ++level) {
-        text += fmt::format(" *     {}: {}\n", level, quoted(column.levels.names()[level]));
+        text += fmt::format(" *     {}: {}\n", level, string_literal(column.levels.names()[level]));
       }
     }
     file_.declare(text +
@@ -306,7 +306,7 @@ class ModelWriter {
     std::string text = "/* The targets, in their own units.\n";
     body_ += '\n';
     for (std::size_t t = 0; t < target.names.size(); ++t) {
-      text += fmt::format(" *   targets[{}]: {}\n", t, quoted(target.names[t]));
+      text += fmt::format(" *   targets[{}]: {}\n", t, string_literal(target.names[t]));
       line("targets[{0}] = {1} + {2} * scores[{0}];", t,
            file_.literal(target.means[t], NumberKind::real),
            file_.literal(target.deviations[t], NumberKind::real));
@@ -341,9 +341,10 @@ Draft draft(const Model& model, const ExportOptions& options) {
     fail("a model is exported in float; {} is for transforms", to_string(options.arithmetic));
   }
   Draft result{CFile(options.name)};
-  result.summary = model.task() == Task::classification
-                       ? fmt::format("A classifier of {}.", quoted(model.target_names().at(0)))
-                       : "A regression model.";
+  result.summary =
+      model.task() == Task::classification
+          ? fmt::format("A classifier of {}.", string_literal(model.target_names().at(0)))
+          : "A regression model.";
   result.cost = ModelWriter(model.state(), options, result.file).write();
   return result;
 }

@@ -89,7 +89,7 @@ Draft draft(const Transform& transform, const ExportOptions& options) {
   const Routines routines = make_routines(transform, arithmetic);
   const bool unrolled = should_unroll(routines.forward, options.unroll);
   result.summary = fmt::format("The transform M, {}, in {} arithmetic.",
-                               quoted(transform.wiring().name), to_string(arithmetic));
+                               string_literal(transform.wiring().name), to_string(arithmetic));
 
   file.declare(
       file.expand(fmt::format("/* The lengths of x and y, which may be the same array. */\n"

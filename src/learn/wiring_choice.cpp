@@ -60,10 +60,6 @@ Candidate choose_wiring(Fitter& fitter, const RowPairs& training, const FitOptio
   const std::size_t inputs = training.inputs.cols();
   const std::size_t outputs = training.targets.cols();
   std::optional<Candidate> best = nearest_known(fitter, inputs, outputs);
-  // Each search is more general than the last, and must do more than fit the noise.
-  const auto consider = [&](Candidate candidate) {
-    if (!best || candidate.error < 0.9 * best->error) best = std::move(candidate);
-  };
 
   if (best) {
     best = with_neuron(fitter, best->transform, neuron);
@@ -74,8 +70,11 @@ Candidate choose_wiring(Fitter& fitter, const RowPairs& training, const FitOptio
     if (report.flag("cancelled")) fitter.cancel();
     // A network that is further off is no better a start than any other, and is a larger one.
     if (report.number("error") < 0.5) {
-      consider(with_neuron(fitter, *found, neuron));
-      if (report.flag("fast_form") && best->error < options.poor_error) return *best;
+      Candidate candidate = with_neuron(fitter, *found, neuron);
+      // Each search is more general than the last, and must do more than fit the noise.
+      if (best && candidate.error >= 0.9 * best->error) candidate = std::move(*best);
+      if (report.flag("fast_form") && candidate.error < options.poor_error) return candidate;
+      best = std::move(candidate);
     }
   }
   Wiring generic = Wiring::butterfly(std::max(inputs, outputs));

@@ -60,7 +60,7 @@ def correlated(rng, rows, size=24):
 def test_decorrelate_orders_outputs_by_variance(rng):
     x = correlated(rng, 2000)
     for source in (x, x.astype(np.float32), on.Moments.of(x)):
-        transform = on.decorrelate(source)
+        transform = on.decorrelate(source, stages=30)  # The mixture is dense.
         assert transform.is_orthogonal
         assert (np.diff(transform(x).var(axis=0)) <= 1e-7).all()
         assert on.orthogonality(transform(x)).covariance > 0.9 > on.orthogonality(x).covariance

@@ -49,9 +49,11 @@ Matrix<double> with_floor(Matrix<double> covariance, double floor) {
 struct Start {
   std::string name;
   RotationNetwork network;
+  bool is_thrifty = true;
+  double gain = 0;  // After growth alone.
 };
 
-struct Candidate {
+struct Basis {
   std::string name;
   Transform transform;
   std::optional<RotationNetwork> learned;  // Empty for a textbook transform.
@@ -59,9 +61,9 @@ struct Candidate {
   bool is_favoured = false;                // The DCT, or a stand-in that is as good.
 };
 
-class Search {
+class Decorrelator {
  public:
-  Search(const Moments& training, const Moments* held_out, const DecorrelateOptions& options)
+  Decorrelator(const Moments& training, const Moments* held_out, const DecorrelateOptions& options)
       : options_(options),
         size_(training.size()),
         heights_(likely_heights(size_, options.shape)),
@@ -86,7 +88,7 @@ class Search {
 
   Transform run() {
     choose_dct();
-    Candidate best = choose(candidates());
+    Basis best = choose(candidates());
     if (best.learned && held_out_rows_ > 0) {
       tune(*best.learned, task_on(with_floor(all_, floor_)), iterations_ / 2);
       best.transform = best.learned->transform();
@@ -106,7 +108,7 @@ class Search {
     return 10 * (std::log10(sum / count) - sum_of_logs / count);
   }
 
-  Candidate judge(std::string name, const Transform& transform) const {
+  Basis judge(std::string name, const Transform& transform) const {
     return {
         std::move(name), transform, {}, coding_gain(transformed_diagonal(transform, training_))};
   }
@@ -136,14 +138,14 @@ class Search {
 
   // The DCT or, if that is over the budget, its stand-in; then the best other textbook transform,
   // if that is better.
-  std::vector<Candidate> known_candidates() {
-    std::vector<Candidate> known;
-    std::optional<Candidate> other;
+  std::vector<Basis> known_candidates() {
+    std::vector<Basis> known;
+    std::optional<Basis> other;
     for (const std::size_t height : heights_) {
       for (const KnownShape& entry : known_of_shape(height, size_ / height, budget_)) {
         const bool is_dct = entry.name == "dct2" && height == dct_height_;
         if (!is_dct && !monitor_.proceed({"trying the catalogue"})) continue;
-        Candidate candidate = judge(entry.label(), entry.make());
+        Basis candidate = judge(entry.label(), entry.make());
         if (!budget_.allows(candidate.transform.wiring())) continue;
         if (is_dct) {
           known.push_back(std::move(candidate));
@@ -165,35 +167,44 @@ class Search {
     return known;
   }
 
-  std::vector<Candidate> candidates() {
-    std::vector<Candidate> all = known_candidates();
+  std::vector<Basis> candidates() {
+    std::vector<Basis> all = known_candidates();
     std::vector<Start> starts{{"greedy", RotationNetwork(size_)}};
     if (!all.empty()) {
       starts.push_back({all.back().name + ", tuned", RotationNetwork(all.back().transform)});
     }
     const Matrix<double> covariance = with_floor(training_, floor_);
-    const JacobiTask task = task_on(covariance);
 
     // Growing alone is quick, and shows which starts are too far behind for tuning to save.
     constexpr double kHopelessDb = 1;
-    std::vector<double> gains;
-    for (Start start : starts) {
-      std::vector<double> variances = grow(start.network, task, budget_);
-      for (double& variance : variances) variance -= floor_;
-      gains.push_back(coding_gain(variances));
-    }
-    for (std::size_t i = 0; i < starts.size(); ++i) {
-      if (gains[i] < std::ranges::max(gains) - kHopelessDb) continue;
-      RotationNetwork network = starts[i].network;
-      develop(network, task, budget_, iterations_);
-      tune(network, task, iterations_);
-      all.push_back(judge(starts[i].name, network.transform()));
-      all.back().learned = std::move(network);
+    for (Start& start : starts) try_growing(start, task_on(covariance));
+    const double best = std::ranges::max_element(starts, {}, &Start::gain)->gain;
+    for (Start& start : starts) {
+      if (start.gain < best - kHopelessDb) continue;
+      JacobiTask task = task_on(covariance);
+      task.is_thrifty = start.is_thrifty;
+      develop(start.network, task, budget_, iterations_);
+      tune(start.network, task, iterations_);
+      all.push_back(judge(start.name, start.network.transform()));
+      all.back().learned = std::move(start.network);
     }
     return all;
   }
 
-  double unseen_gain(const Candidate& candidate) const {
+  // Thrift is next to free on digits and pictures, but costs up to 0.6 dB on a dense mixture.
+  void try_growing(Start& start, JacobiTask task) const {
+    const auto gain = [&](bool is_thrifty) {
+      task.is_thrifty = is_thrifty;
+      RotationNetwork network = start.network;
+      std::vector<double> variances = grow(network, task, budget_);
+      for (double& variance : variances) variance -= floor_;
+      return coding_gain(variances);
+    };
+    start.gain = gain(false);
+    start.is_thrifty = gain(true) >= start.gain - std::max(0.05, 0.01 * start.gain);
+  }
+
+  double unseen_gain(const Basis& candidate) const {
     if (held_out_rows_ > 0) {
       return coding_gain(transformed_diagonal(candidate.transform, held_out_));
     }
@@ -206,10 +217,10 @@ class Search {
     return candidate.gain - 10 / std::numbers::ln10 * optimism / size;
   }
 
-  Candidate choose(std::vector<Candidate> all) {
-    for (Candidate& candidate : all) candidate.gain = unseen_gain(candidate);
-    highest_gain_ = std::ranges::max_element(all, {}, &Candidate::gain)->gain;
-    return std::move(*std::ranges::max_element(all, {}, [&](const Candidate& candidate) {
+  Basis choose(std::vector<Basis> all) {
+    for (Basis& candidate : all) candidate.gain = unseen_gain(candidate);
+    highest_gain_ = std::ranges::max_element(all, {}, &Basis::gain)->gain;
+    return std::move(*std::ranges::max_element(all, {}, [&](const Basis& candidate) {
       return candidate.gain + (candidate.is_favoured ? margin_over(candidate.gain) : 0);
     }));
   }
@@ -232,7 +243,7 @@ class Search {
         .set(prefix + "operations", operations);
   }
 
-  std::string verdict(const Candidate& best, const Report& report) const {
+  std::string verdict(const Basis& best, const Report& report) const {
     if (best.name == dct_label()) {
       if (highest_gain_ < best.gain + 0.005) {
         return "Nothing that was learned is better than the DCT, so this is the DCT.";
@@ -255,7 +266,7 @@ class Search {
     return text;
   }
 
-  Transform finish(const Candidate& best) const {
+  Transform finish(const Basis& best) const {
     const Matrix<double> covariance = turned(best.transform, all_);
     std::vector<std::size_t> order = ascending_order(diagonal_of(covariance));
     std::ranges::reverse(order);
@@ -308,7 +319,7 @@ class Search {
 
 void require_options(std::size_t size, const DecorrelateOptions& options) {
   if (size == 0) fail("decorrelate: the rows have no columns");
-  if (!(options.noise_floor >= 0 && options.noise_floor <= 1)) {
+  if (std::isnan(options.noise_floor) || options.noise_floor < 0 || options.noise_floor > 1) {
     fail("decorrelate: the noise floor is {}, but must be from 0 to 1", options.noise_floor);
   }
   if (options.dct_margin && !std::isfinite(*options.dct_margin)) {
@@ -333,7 +344,7 @@ Transform decorrelate(const Moments& moments, const DecorrelateOptions& options)
   if (moments.count() <= 1) {
     fail("decorrelate: a covariance takes at least 2 rows, not {}", moments.count());
   }
-  return Search(moments, nullptr, options).run();
+  return Decorrelator(moments, nullptr, options).run();
 }
 
 Transform decorrelate(const SplitMoments& moments, const DecorrelateOptions& options) {
@@ -343,7 +354,7 @@ Transform decorrelate(const SplitMoments& moments, const DecorrelateOptions& opt
     return decorrelate(all, options);
   }
   require_options(moments.training().size(), options);
-  return Search(moments.training(), &moments.held_out(), options).run();
+  return Decorrelator(moments.training(), &moments.held_out(), options).run();
 }
 
 Transform decorrelate(MatrixView<const float> rows, const DecorrelateOptions& options) {

@@ -15,7 +15,7 @@ namespace {
 
 using namespace search;
 
-constexpr double kExact = 1e-12;
+constexpr double kExactlyDiagonal = 1e-12;
 
 // A scaled copy, made exactly symmetric. Float32 rounding passes for symmetry.
 Matrix<double> checked_copy(MatrixView<const double> matrix) {
@@ -45,16 +45,16 @@ double off_diagonal_energy(const Matrix<double>& matrix) {
   return energy;
 }
 
-struct Candidate {
+struct Eigenbasis {
   std::string name;
   Transform transform;
   std::vector<double> diagonal;
   double error;
 };
 
-class Search {
+class Diagonalizer {
  public:
-  Search(MatrixView<const double> symmetric, const DiagonalizeOptions& options)
+  Diagonalizer(MatrixView<const double> symmetric, const DiagonalizeOptions& options)
       : options_(options),
         matrix_(checked_copy(symmetric)),
         energy_(std::max(sum_of_squares(matrix_.values()), 1.0)),
@@ -64,11 +64,12 @@ class Search {
   }
 
   Transform run() {
-    std::optional<Candidate> known = best_known();
-    if (known && known->error < kExact && initial_error() >= kExact) return finish(*known);
-    Candidate best = improve("greedy", RotationNetwork(matrix_.rows()));
-    if (known && best.error >= kExact && known->error < initial_error()) {
-      Candidate grown = improve(known->name + ", tuned", RotationNetwork(known->transform));
+    std::optional<Eigenbasis> known = best_known();
+    if (known && known->error < kExactlyDiagonal && initial_error() >= kExactlyDiagonal)
+      return finish(*known);
+    Eigenbasis best = improve("greedy", RotationNetwork(matrix_.rows()));
+    if (known && best.error >= kExactlyDiagonal && known->error < initial_error()) {
+      Eigenbasis grown = improve(known->name + ", tuned", RotationNetwork(known->transform));
       if (grown.error < best.error) best = std::move(grown);
     }
     return finish(best);
@@ -77,12 +78,12 @@ class Search {
  private:
   double initial_error() const { return std::sqrt(off_diagonal_energy(matrix_) / energy_); }
 
-  Candidate judge(std::string name, const Transform& transform) const {
+  Eigenbasis judge(std::string name, const Transform& transform) const {
     return judge(std::move(name), transform, transformed_diagonal(transform, matrix_));
   }
 
-  Candidate judge(std::string name, const Transform& transform,
-                  std::vector<double> diagonal) const {
+  Eigenbasis judge(std::string name, const Transform& transform,
+                   std::vector<double> diagonal) const {
     double left = energy_ - sum_of_squares(diagonal);
     // The difference loses half the digits, so a small error is measured directly.
     if (left < 1e-8 * energy_ || sum_of_squares(diagonal) == 0) {
@@ -91,36 +92,46 @@ class Search {
     return {std::move(name), transform, std::move(diagonal), std::sqrt(left / energy_)};
   }
 
-  std::optional<Candidate> best_known() {
-    std::optional<Candidate> best;
+  std::optional<Eigenbasis> best_known() {
+    std::optional<Eigenbasis> best;
     const std::size_t size = matrix_.rows();
     for (const std::size_t height : likely_heights(size, options_.shape)) {
       for (const KnownShape& entry : known_of_shape(height, size / height, budget_)) {
         if (!monitor_.proceed({"trying the catalogue"})) return best;
         const Transform transform = entry.make();
         if (!budget_.allows(transform.wiring())) continue;
-        Candidate candidate = judge(entry.label(), transform);
-        if (!best || candidate.error < best->error - kExact) best = std::move(candidate);
+        Eigenbasis candidate = judge(entry.label(), transform);
+        if (!best || candidate.error < best->error - kExactlyDiagonal) best = std::move(candidate);
       }
     }
     return best;
   }
 
-  Candidate improve(std::string name, RotationNetwork network) {
-    const JacobiTask task{matrix_, Criterion::off_diagonal, false, monitor_};
+  bool is_thrift_cheap(const RotationNetwork& start, JacobiTask task) const {
+    const auto energy_left = [&](bool is_thrifty) {
+      task.is_thrifty = is_thrifty;
+      RotationNetwork network = start;
+      return energy_ - sum_of_squares(grow(network, task, budget_));
+    };
+    return energy_left(true) <= 1.04 * energy_left(false);
+  }
+
+  Eigenbasis improve(std::string name, RotationNetwork network) {
+    JacobiTask task{matrix_, Criterion::off_diagonal, false, monitor_};
+    if (budget_.stages != Budget::kUnlimited) task.is_thrifty = is_thrift_cheap(network, task);
     const std::size_t size = network.size();
     const std::size_t most =
         std::min(budget_.butterflies, std::min(budget_.stages, size) * size / 2);
     const std::size_t iterations = affordable_iterations(options_.max_iterations, size, most);
     std::vector<double> diagonal = develop(network, task, budget_, iterations);
-    Candidate grown = judge(name, network.transform(), std::move(diagonal));
+    Eigenbasis grown = judge(name, network.transform(), std::move(diagonal));
     // The objective is a difference of squares, which cannot see a smaller error.
     if (iterations == 0 || grown.error < 1e-6) return grown;
     tune(network, task, iterations);
     return judge(std::move(name), network.transform());
   }
 
-  Transform finish(const Candidate& best) const {
+  Transform finish(const Eigenbasis& best) const {
     std::vector<std::size_t> order = ascending_order(best.diagonal);
     order.resize(options_.keep.value_or(order.size()));
     const Transform result = with_outputs(best.transform, order, best.name);
@@ -133,7 +144,7 @@ class Search {
         .set("operations", count_operations(result))
         .set("dense_operations", matrix_.rows() * order.size())
         .set("cancelled", monitor_.cancelled())
-        .set("verdict", best.error < kExact
+        .set("verdict", best.error < kExactlyDiagonal
                             ? "The transform diagonalises the matrix, to rounding."
                             : fmt::format("The transform is approximate: {:.3g}% of the matrix's "
                                           "norm is left off the diagonal, down from {:.3g}%.",
@@ -151,7 +162,7 @@ class Search {
 }  // namespace
 
 Transform diagonalize(MatrixView<const double> symmetric, const DiagonalizeOptions& options) {
-  return Search(symmetric, options).run();
+  return Diagonalizer(symmetric, options).run();
 }
 
 }  // namespace orthonet

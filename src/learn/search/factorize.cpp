@@ -30,16 +30,16 @@ constexpr std::array<Method, 5> kMethods{{{"catalogue", match_known, true},
 
 constexpr double kExact = 1e-10;
 
-struct Candidate {
+struct Factorization {
   const Method* method;
   Transform transform;
   double error;
 };
 
 // For a matrix with no more rows than columns.
-class Search {
+class Factorizer {
  public:
-  Search(MatrixView<const double> matrix, const FactorizeOptions& options)
+  Factorizer(MatrixView<const double> matrix, const FactorizeOptions& options)
       : options_(options),
         random_(options.seed),
         monitor_(options.on_progress),
@@ -47,15 +47,15 @@ class Search {
         rows_(static_cast<double>(matrix.rows())),
         cols_(static_cast<double>(matrix.cols())) {}
 
-  Candidate run() {
+  Factorization run() {
     const Budget budget = Budget::of(target_.core.cols(), options_.stages, options_.butterflies);
     const FactorTask task{target_, budget, random_, monitor_};
-    std::optional<Candidate> best;
+    std::optional<Factorization> best;
     for (const Method& method : kMethods) {
       // The last method always gives a result, and gives it at once after a cancellation.
       if (monitor_.cancelled() && (best || &method != &kMethods.back())) continue;
       for (const Transform& proposal : method.propose(task)) {
-        Candidate candidate = refined({&method, proposal, error_of(proposal)});
+        Factorization candidate = refined({&method, proposal, error_of(proposal)});
         if (!best || is_better(candidate, *best)) best = std::move(candidate);
         if (is_fast(*best) && is_at_noise(*best)) return with_gains(*best);
       }
@@ -63,12 +63,12 @@ class Search {
     return with_gains(*best);
   }
 
-  bool is_fast(const Candidate& candidate) const {
+  bool is_fast(const Factorization& candidate) const {
     return candidate.error <= options_.tolerance + kExact && is_small(candidate);
   }
 
   // Enough rotations match any orthogonal matrix, so a match by about that many shows nothing.
-  bool is_small(const Candidate& candidate) const {
+  bool is_small(const Factorization& candidate) const {
     const auto count = static_cast<double>(candidate.transform.wiring().num_butterflies());
     return candidate.method->has_fixed_size ||
            count <= std::max(free_angles() / 2, cols_ * std::log2(cols_) / 2);
@@ -86,17 +86,17 @@ class Search {
   }
 
   // Whether the error is what the noise that the defect shows would explain.
-  bool is_at_noise(const Candidate& candidate) const {
+  bool is_at_noise(const Factorization& candidate) const {
     const double noise = target_.defect * std::sqrt(cols_ / (2 * rows_));
     return candidate.error <= (1.2 + 4 / rows_) * noise + kExact;
   }
 
-  bool is_better(const Candidate& next, const Candidate& best) const {
+  bool is_better(const Factorization& next, const Factorization& best) const {
     if (is_fast(next) != is_fast(best)) return is_fast(next);
     return next.error < 0.95 * best.error - kExact;
   }
 
-  Candidate refined(Candidate candidate) {
+  Factorization refined(Factorization candidate) {
     const Wiring& wiring = candidate.transform.wiring();
     std::size_t iterations =
         affordable_iterations(options_.max_iterations, wiring.num_wires, wiring.num_butterflies());
@@ -119,7 +119,7 @@ class Search {
     return candidate;
   }
 
-  Candidate with_gains(Candidate candidate) const {
+  Factorization with_gains(Factorization candidate) const {
     candidate.transform = with_more_gains(candidate.transform, target_.gains);
     return candidate;
   }
@@ -132,7 +132,7 @@ class Search {
   double cols_;
 };
 
-std::string verdict(const Search& search, const Candidate& best, double tolerance) {
+std::string verdict(const Factorizer& search, const Factorization& best, double tolerance) {
   const std::string network =
       fmt::format("{} butterflies ({})", best.transform.wiring().num_butterflies(),
                   best.transform.wiring().name);
@@ -206,8 +206,8 @@ Transform factorize(MatrixView<const double> matrix, const FactorizeOptions& opt
     if (rows[r] != r) std::ranges::copy(wide.row(rows[r]), wide.row(r).begin());
   }
 
-  Search search(wide.view().slice(0, rows.size()), options);
-  Candidate best = search.run();
+  Factorizer search(wide.view().slice(0, rows.size()), options);
+  Factorization best = search.run();
   best.transform = with_zero_outputs(best.transform, rows, wide.rows());
   if (is_tall) best.transform = best.transform.transposed();
   best.error = relative_error(best.transform.to_dense(), given);

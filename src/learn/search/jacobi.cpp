@@ -77,7 +77,7 @@ double weight_of(Criterion criterion, double diagonal) {
 
 // The score below which a pair of this matching is better left out: it would cost as much to apply
 // as any other, and take its wires' room from a stronger pair of the next round. On digits,
-// pictures, signals and graphs this saves 20 to 40% of the butterflies, for 0.1 dB at most.
+// pictures, signals and graphs this saves 20 to 35% of the butterflies.
 double least_score(std::span<const Pair> best_first, Criterion criterion) {
   const double half_median = best_first[best_first.size() / 2].score / 2;
   if (criterion == Criterion::off_diagonal) return half_median;
@@ -86,8 +86,8 @@ double least_score(std::span<const Pair> best_first, Criterion criterion) {
   return std::clamp(kWeak, half_median, best_first[best_first.size() / 4].score);
 }
 
-void grow_by_stages(RotationNetwork& network, TurningMatrix& matrix, Criterion criterion,
-                    Budget budget, Monitor& monitor) {
+void grow_by_stages(RotationNetwork& network, TurningMatrix& matrix, const JacobiTask& task,
+                    Budget budget) {
   PairScores scores{[&](std::size_t i) { return matrix.row(i); },
                     std::vector<double>(matrix.size())};
   std::vector<Pair> previous;
@@ -96,18 +96,19 @@ void grow_by_stages(RotationNetwork& network, TurningMatrix& matrix, Criterion c
     std::size_t with_room = 0;
     for (std::size_t i = 0; i < matrix.size(); ++i) {
       const bool has_room = network.depth(i) < budget.stages;
-      scores.weights[i] = has_room ? weight_of(criterion, matrix.diagonal()[i]) : 0;
+      scores.weights[i] = has_room ? weight_of(task.criterion, matrix.diagonal()[i]) : 0;
       with_room += has_room ? 1 : 0;
     }
     std::vector<Pair> pairs = greedy_matching(scores);
-    prefer_squares(pairs, previous, scores);
+    if (task.is_thrifty) prefer_squares(pairs, previous, scores);
     if (pairs.empty()) return;
     // The last few wires are held to the standard of the many before them.
-    if (2 * with_room >= matrix.size()) least = least_score(pairs, criterion);
+    if (task.is_thrifty && 2 * with_room >= matrix.size())
+      least = least_score(pairs, task.criterion);
     std::erase_if(pairs,
                   [&](const Pair& pair) { return pair.score < std::max(least, kNegligible); });
-    if (pairs.empty() ||
-        !monitor.proceed({"growing", network.stages().size(), budget.stages, pairs[0].score})) {
+    if (pairs.empty() || !task.monitor.proceed(
+                             {"growing", network.stages().size(), budget.stages, pairs[0].score})) {
       return;
     }
     pairs.resize(std::min(pairs.size(), budget.butterflies - network.num_rotations()));
@@ -172,7 +173,7 @@ std::vector<double> grow(RotationNetwork& network, const JacobiTask& task, Budge
   if (budget.stages == Budget::kUnlimited && task.criterion == Criterion::off_diagonal) {
     grow_one_by_one(network, matrix, small_angle_bonus(task.symmetric), budget, task.monitor);
   } else {
-    grow_by_stages(network, matrix, task.criterion, budget, task.monitor);
+    grow_by_stages(network, matrix, task, budget);
   }
   return matrix.diagonal();
 }

@@ -21,6 +21,8 @@ struct JacobiTask {
   Criterion criterion;
   bool float_suffices;  ///< Whether a descent may compute in single precision.
   Monitor& monitor;
+  /// Whether growth by stages gives up a little for speed: it drops weak pairs and closes squares.
+  bool is_thrifty = true;
 };
 
 /// Q A Q'.
