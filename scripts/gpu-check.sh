@@ -34,9 +34,11 @@ compile() {
   # The toolkit's own sanitizer comes first, since it is sure to suit the driver.
   PATH=$PATH:$(echo "$deps"/python/nvidia/cu*/bin)
   step "Build"
+  # With a RUNPATH to the folder, the module would pass over a conda Python's newer libstdc++.
   cmake -S . -B "$build" --log-level=WARNING -DCMAKE_PREFIX_PATH="$deps/usr" \
     -DZLIB_USE_STATIC_LIBS=ON -DORTHONET_BUILD_CLI=OFF -DORTHONET_BUILD_TESTS=ON \
-    -DORTHONET_BUILD_PYTHON=ON -DPython_EXECUTABLE="$(command -v "$python")"
+    -DORTHONET_BUILD_PYTHON=ON -DPython_EXECUTABLE="$(command -v "$python")" \
+    -DCMAKE_MODULE_LINKER_FLAGS=-Wl,--disable-new-dtags
   export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
   cmake --build "$build" --target orthonet_gpu cuda_tests _core
   rm -rf "$build/package" && mkdir "$build/package"
