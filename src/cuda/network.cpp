@@ -13,13 +13,6 @@ namespace {
 
 constexpr double kReversibleTolerance = 1e-9;  // Far below the rounding of float32.
 
-// A transform checks the wiring and the gains, in the words that the CPU's users see.
-const Wiring& validated(const Wiring& wiring, const Gains& gains) {
-  const Transform checked(wiring, Neuron::rotation, std::vector<double>(wiring.num_trainable()),
-                          gains);
-  return wiring;
-}
-
 void invert_scales(std::vector<double>& scales, std::string_view side) {
   for (std::size_t j = 0; j < scales.size(); ++j) {
     if (!std::isfinite(static_cast<float>(1 / scales[j]))) {
@@ -32,10 +25,15 @@ void invert_scales(std::vector<double>& scales, std::string_view side) {
 
 }  // namespace
 
+// A transform checks the wiring and the gains, in the words that the CPU's users see.
 Network::Network(const Wiring& wiring, Neuron kind, const Gains& gains)
-    : circuit(validated(wiring, gains), {.outputs = gains.outputs}),
+    : Network({wiring, Neuron::rotation, std::vector<double>(wiring.num_trainable()), gains},
+              kind) {}
+
+Network::Network(const Transform& checked, Neuron kind)
+    : circuit(checked.wiring(), {.outputs = checked.gains().outputs}),
       neuron(kind),
-      input_scales(gains.inputs) {
+      input_scales(checked.gains().inputs) {
   input_scales.resize(circuit.inputs.size(), 1);
 }
 

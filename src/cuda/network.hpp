@@ -26,6 +26,9 @@ struct Network {
   Neuron neuron;
   std::vector<double> input_scales;
   bool inverts = false;
+
+ private:
+  Network(const Transform& checked, Neuron kind);
 };
 
 }  // namespace orthonet::cuda

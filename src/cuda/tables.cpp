@@ -4,6 +4,7 @@
 #include <bit>
 #include <span>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include "core/arithmetic.hpp"
@@ -96,7 +97,7 @@ class TableWriter {
     for (const Wire wire : wires) {
       taps.push_back({boundary[wire].column, places_[wire], boundary[wire].scale});
     }
-    std::ranges::stable_sort(taps, {}, &Tap::column);
+    std::ranges::sort(taps, {}, [](const Tap& tap) { return std::pair(tap.column, tap.place); });
     const auto blanks = std::ranges::find(taps, kNoColumn, &Tap::column);
     Port port{taps[0].column, narrow(blanks - taps.begin()), blanks == taps.end()};
     for (Index rank = 0; rank < taps.size(); ++rank) {

@@ -57,10 +57,11 @@ Gradients oracle_gradients(const Transform& t, const Matrix<double>& x,
     for (std::size_t w = 0; w < stage.scales.size(); ++w) {
       for (std::size_t r = 0; r < x.rows(); ++r) errors(r, w) *= stage.scales[w];
     }
-    for (auto pair = stage.butterflies.rbegin(); pair != stage.butterflies.rend(); ++pair) {
-      if (pair->trainable()) weight -= count;
+    for (std::size_t index = stage.butterflies.size(); index-- > 0;) {
+      const Butterfly& pair = stage.butterflies[index];
+      if (pair.trainable()) weight -= count;
       const auto block_with = [&](std::size_t moved, double shift) {
-        if (!pair->trainable()) return wiring.fixed_blocks[pair->block];
+        if (!pair.trainable()) return wiring.fixed_blocks[pair.block];
         std::array<double, 4> own{};
         std::ranges::copy(t.weights().subspan(weight, count), own.begin());
         own[moved] += shift;
@@ -68,24 +69,24 @@ Gradients oracle_gradients(const Transform& t, const Matrix<double>& x,
         return oracle_block(t.neuron(), next);
       };
       const auto pulled = [&](const Block& m, std::size_t r) {
-        const double first = errors(r, pair->first);
-        const double second = errors(r, pair->second);
+        const double first = errors(r, pair.first);
+        const double second = errors(r, pair.second);
         return std::pair(m.a * first + m.c * second, m.b * first + m.d * second);
       };
-      for (std::size_t i = 0; pair->trainable() && i < count; ++i) {
+      for (std::size_t i = 0; pair.trainable() && i < count; ++i) {
         for (const double shift : {1e-5, -1e-5}) {
           const Block m = block_with(i, shift);
           for (std::size_t r = 0; r < x.rows(); ++r) {
             const auto [first, second] = pulled(m, r);
             result.weights(0, weight + i) +=
-                (first * values[s](r, pair->first) + second * values[s](r, pair->second)) /
+                (first * values[s](r, pair.first) + second * values[s](r, pair.second)) /
                 (2 * shift);
           }
         }
       }
       const Block m = block_with(0, 0);
       for (std::size_t r = 0; r < x.rows(); ++r) {
-        std::tie(errors(r, pair->first), errors(r, pair->second)) = pulled(m, r);
+        std::tie(errors(r, pair.first), errors(r, pair.second)) = pulled(m, r);
       }
     }
   }
