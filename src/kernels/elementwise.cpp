@@ -5,6 +5,7 @@
 #include "core/arithmetic.hpp"
 #include "kernels/simd.hpp"
 #include "kernels/thread_pool.hpp"
+#include "orthonet/runtime.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise.cpp"
@@ -27,16 +28,17 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr dense::Tag<float> kFloats;
 constexpr std::size_t kWidth = dense::kLanes<float>;
 
-// Calls body(row, column, columns left) for each vector. Threads take strips of columns, so that a
-// sum down a column has one order.
+// Calls body(row, column, columns left) for each vector. Each thread takes one strip of columns, so
+// that a sum down a column has one order, and the strip is still in its cache for the next kernel.
 template <class Body>
 void for_each_vector(std::size_t rows, std::size_t cols, const Body& body) {
-  constexpr std::size_t kStrip = 256;
-  parallel_for(divide_up(cols, kStrip), [&](std::size_t strip) HWY_ATTR {
+  const std::size_t width =
+      std::max<std::size_t>(256, round_up(divide_up(cols, num_threads()), 64));
+  parallel_for(divide_up(cols, width), [&](std::size_t strip) HWY_ATTR {
     const Body local = body;  // A copy, which the stores cannot alias.
-    const std::size_t end = std::min(cols, (strip + 1) * kStrip);
+    const std::size_t end = std::min(cols, (strip + 1) * width);
     for (std::size_t r = 0; r < rows; ++r) {
-      for (std::size_t c = strip * kStrip; c < end; c += kWidth) local(r, c, end - c);
+      for (std::size_t c = strip * width; c < end; c += kWidth) local(r, c, end - c);
     }
   });
 }

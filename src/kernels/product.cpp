@@ -267,7 +267,7 @@ void multiply_all(const Job<T>& job) {
   const std::size_t threads = rows * cols * job.a.cols() < kThreadedWork ? 1 : num_threads();
   // Columns are split first, since every further block of rows copies the panels again.
   const std::size_t panels = divide_up(cols, kPanelWidth<T>);
-  const std::size_t group = std::clamp<std::size_t>(divide_up(panels, threads), 1, 4);
+  const std::size_t group = std::min<std::size_t>(divide_up(panels, threads), 8);
   const std::size_t width = group * kPanelWidth<T>;
   const std::size_t across = divide_up(cols, width);
   const std::size_t wanted = std::max(divide_up(rows, kBlockRows), divide_up(threads, across));

@@ -63,6 +63,10 @@ bool is_text(const Column* column) {
   return column != nullptr && column->type == Column::Type::text;
 }
 
+const std::string& level_of(const Column& column, Run run) {
+  return column.levels[static_cast<std::size_t>(run.value)];
+}
+
 bool is_named_as_identifier(const std::string& name) {
   const std::string lower = lower_case(name);
   const std::string_view word = std::string_view(lower).substr(lower.find_last_of(" _-.") + 1);
@@ -79,10 +83,36 @@ bool is_numeric_identifier(const std::string& name, const Tally& tally) {
          });
 }
 
+// What stands before and after the number in a cell such as "40.6 mm" or "$12"; or nothing.
+std::optional<std::pair<std::string_view, std::string_view>> unit_of(std::string_view cell) {
+  constexpr std::string_view kDigits = "0123456789";
+  constexpr std::array<std::string_view, 5> kCurrencies{"", "$", "€", "£", "¥"};
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const std::string_view before = cell.substr(0, cell.find_first_of("0123456789 "));
+  if (cell.find_first_of(kDigits) == cell.npos) return std::nullopt;
+  if (std::ranges::find(kCurrencies, before) == kCurrencies.end()) return std::nullopt;
+  const std::size_t end = cell.find_first_not_of("0123456789.,- ", before.size());
+  const std::string_view after = end == cell.npos ? "" : cell.substr(end);
+  if (before.empty() && after.empty()) return std::nullopt;
+  return std::pair(before, after);
+}
+
+// Measurements that carry their unit would pass for identifiers or categories, and be wasted.
+void refuse_units(const Column& column, const Tally& tally) {
+  if (tally.runs.size() <= kFewValues) return;
+  const auto unit = unit_of(level_of(column, tally.runs[0]));
+  const auto has_unit = [&](Run run) { return unit_of(level_of(column, run)) == unit; };
+  if (!unit || !std::ranges::all_of(tally.runs, has_unit)) return;
+  fail(
+      "column '{}' holds numbers with a unit, like '{}'; remove the unit, or ignore the column or "
+      "make it categorical",
+      column.name, level_of(column, tally.runs[0]));
+}
+
 Role role_of_text(const Column& column, const Tally& tally) {
   std::size_t spaces = 0, singles = 0;
   for (const Run& run : tally.runs) {
-    spaces += std::ranges::count(column.levels[static_cast<std::size_t>(run.value)], ' ');
+    spaces += std::ranges::count(level_of(column, run), ' ');
     singles += run.count == 1;
   }
   const std::size_t distinct = tally.runs.size();
@@ -96,15 +126,12 @@ Role role_of_text(const Column& column, const Tally& tally) {
 // If a text column holds dates, replaces `cells` with them and says in which order they are.
 std::optional<DateOrder> read_dates(const Column& column, const Tally& tally,
                                     std::vector<double>& cells) {
-  const auto text_of = [&](Run run) -> const std::string& {
-    return column.levels[static_cast<std::size_t>(run.value)];
-  };
   std::array<std::size_t, 3> read{};
   std::size_t strays = 0;
   for (const Run& run : tally.runs) {
     bool is_date = false;
     for (std::size_t order = 0; order < read.size(); ++order) {
-      if (!parse_date(text_of(run), DateOrder(order))) continue;
+      if (!parse_date(level_of(column, run), DateOrder(order))) continue;
       read[order] += run.count;
       is_date = true;
     }
@@ -114,12 +141,12 @@ std::optional<DateOrder> read_dates(const Column& column, const Tally& tally,
   const auto order = read[1] == read[2] ? DateOrder::unknown : DateOrder(read[1] > read[2] ? 1 : 2);
   std::vector<double> seconds(column.levels.size());
   for (const Run& run : tally.runs) {
-    const auto date = parse_date(text_of(run), order);
+    const auto date = parse_date(level_of(column, run), order);
     if (!date) {
       fail(
           "column '{}' holds dates, but '{}' {}; write dates like 2024-01-31, or ignore the column "
           "or make it categorical",
-          column.name, text_of(run),
+          column.name, level_of(column, run),
           is_ambiguous ? "may start with the day or the month" : "is not one like the others");
     }
     seconds[static_cast<std::size_t>(run.value)] = *date;
@@ -197,6 +224,7 @@ std::vector<Field> fit_column(const Inputs& inputs, std::size_t index, Rows rows
   } else if (is_text(column)) {
     if (has(options.numeric, code.name)) fail("column '{}' holds text, not numbers", code.name);
     const auto order = read_dates(*column, tally, cells);
+    if (!order) refuse_units(*column, tally);
     code.role = order ? Role::date : role_of_text(*column, tally);
     code.date_order = order.value_or(DateOrder::unknown);
   } else if (column != nullptr && column->type == Column::Type::dates) {

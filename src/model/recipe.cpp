@@ -135,6 +135,8 @@ Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptio
   const bool is_dense_array = !is_butterfly && is_large_array(model.encoder, rows);
   // SGD is the paper's, which has no regularisation.
   const bool is_adam = options.solver == Solver::adam;
+  // A butterfly has few weights, and a huge table is seen too seldom to be learned by heart.
+  const bool drops = is_adam && !is_butterfly && (is_dense_array || rows < 100'000);
   const std::size_t batch =
       is_dense_array ? 128 : std::clamp<std::size_t>(std::bit_floor(rows / 16), 32, 256);
 
@@ -145,7 +147,7 @@ Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptio
       .butterfly_pace = is_adam ? 8.0 : 1,
       .momentum = options.momentum,
       .weight_decay = options.weight_decay.value_or(is_adam ? 0.05 : 0),
-      .dropout = options.dropout.value_or(is_adam ? 0.1 : 0),
+      .dropout = options.dropout.value_or(drops ? 0.1 : 0),
       .label_smoothing = options.label_smoothing.value_or(is_adam ? 0.1 : 0),
       .orthogonality_weight = options.orthogonality_weight.value_or(default_reward(model)),
       .measure = options.measure,

@@ -21,11 +21,26 @@ std::string describe_layers(const Architecture& architecture) {
   return fmt::format("{}; {}", text, choice_name(architecture.layers[0].activation));
 }
 
+// A label that occurs once is often a slip of the pen, or a row of totals.
+std::vector<std::string> lone_labels(const TargetCode& code, const Targets& targets) {
+  std::vector<std::size_t> counts(code.classes.size());
+  for (const RowIndex row : targets.rows) ++counts[targets.labels[row]];
+  std::vector<std::string> labels;
+  for (std::size_t c = 0; c < counts.size(); ++c) {
+    if (counts[c] == 1) labels.push_back(code.classes.names()[c]);
+  }
+  return labels;
+}
+
 Report describe_job(const ModelState& model, const Targets& targets) {
   Report report;
   report.set("task", std::string(choice_name(model.target.task)))
       .set("target", fmt::to_string(fmt::join(model.target.names, ", ")));
-  if (model.target.task == Task::classification) report.set("classes", model.target.classes.size());
+  if (model.target.task == Task::classification) {
+    report.set("classes", model.target.classes.size());
+    const std::vector<std::string> lone = lone_labels(model.target, targets);
+    if (!lone.empty()) report.set("labels_seen_once", list_briefly(lone));
+  }
   const std::size_t rows = targets.rows.size() + targets.merged;
   report.set("rows", rows);
   if (rows < targets.weights.size()) report.set("rows_left_out", targets.weights.size() - rows);

@@ -90,7 +90,8 @@ void Trainer::load_weights() {
 
 void Trainer::embed(Rows rows) {
   const MatrixView<const float> encoded = examples_.encoded;
-  const std::size_t share = divide_up(16384, encoded.cols() + 1);
+  const std::size_t share =
+      std::max(divide_up(16384, encoded.cols() + 1), divide_up(rows_, num_threads()));
   parallel_for(divide_up(rows_, share), [&](std::size_t task) {
     const std::size_t end = std::min(rows_, (task + 1) * share);
     for (std::size_t i = task * share; i < end; ++i) {

@@ -113,6 +113,27 @@ TEST(Columns, RefuseAnInfinityByName) {
               AllOf(HasSubstr("'y'"), HasSubstr("row 7")));
 }
 
+TEST(Columns, RefuseNumbersThatCarryAUnit) {
+  const Sample sample(50);
+  const auto outcome = [&](const std::string& before, const std::string& after) {
+    const Table inputs{
+        spelled("size", 50, [&](auto r) { return fmt::format("{}{}.5{}", before, r, after); })};
+    return error_of([&] { train(inputs, sample.grades, quick(1)); });
+  };
+  EXPECT_THAT(outcome("", " mm"), HasSubstr("'size' holds numbers with a unit, like '0.5 mm'"));
+  EXPECT_THAT(outcome("€", ""), HasSubstr("with a unit"));
+  EXPECT_THAT(outcome("", "%"), HasSubstr("with a unit"));
+  EXPECT_EQ(outcome("v", ""), "no error");
+}
+
+TEST(Targets, ReportALabelThatOccursOnce) {
+  const Table labels{spelled("kind", 50, [](auto r) {
+    return r == 49 ? "Total" : r % 2 == 0 ? "a" : "b";
+  })};
+  EXPECT_EQ(train(Sample(50).inputs, labels, quick(1)).report().text("labels_seen_once"),
+            "'Total'");
+}
+
 TEST(Dates, AreReadInEveryCommonSpelling) {
   constexpr double kLeapDay = 1709164800;  // date -u -d 2024-02-29 +%s
   for (const char* text :
