@@ -121,7 +121,16 @@ class Bench:
         score = self.evaluate(files[1])
         error = score["rmse"] / score["baseline_rmse"] if "rmse" in score else 1 - score["accuracy"]
         kept = ("seconds", "raw_measure", "raw_correlation_measure", "raw_effective_rank")
-        return {"error": error, **{name: report[name] for name in kept}}
+        figures = {"error": error, "1 - measure": self.measure_shortfall(files[0])}
+        return figures | {name: report[name] for name in kept}
+
+    def measure_shortfall(self, rows: Path) -> float:
+        """How far the worse form of the measure is from 1, on the features that `predict` gives."""
+        path = self.scratch / "features.npy"
+        self.orthonet("predict", self.scratch / "model", rows, "--features", "-o", path)
+        features = np.load(path).T
+        forms = np.cov(features), np.corrcoef(features)
+        return max(float(1 - np.sum(k.diagonal() ** 2) / np.sum(k**2)) for k in forms)
 
     def peers(self, table: Table, train: Any, test: Any, seed: int) -> Figures:
         from lightgbm import LGBMClassifier, LGBMRegressor

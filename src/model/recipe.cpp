@@ -55,7 +55,7 @@ std::vector<std::size_t> dense_widths(const Encoder& encoder, std::size_t output
 }
 
 std::size_t default_epochs(std::size_t rows, bool is_butterfly) {
-  const double epochs = (is_butterfly ? 3200 : 4000) / std::sqrt(static_cast<double>(rows));
+  const double epochs = (is_butterfly ? 3000 : 4000) / std::sqrt(static_cast<double>(rows));
   return std::clamp<std::size_t>(static_cast<std::size_t>(epochs), 12, 100);
 }
 
