@@ -161,7 +161,7 @@ class Decorrelator {
     if (!known.empty()) {
       const double dct_gain = coding_gain(diagonal_of(dct_));
       known[0].is_favoured =
-          coding_gain(transformed_diagonal(known[0].transform, all_)) > dct_gain - 0.03;
+          coding_gain(transformed_diagonal(known[0].transform, all_)) > dct_gain - 0.05;
     }
     if (other && (known.empty() || other->gain > known[0].gain)) known.push_back(std::move(*other));
     return known;
