@@ -8,7 +8,7 @@ debian_packages() {
     build) echo g++ cmake ninja-build libhwy-dev libeigen3-dev libcli11-dev libfmt-dev \
       nlohmann-json3-dev libfast-float-dev zlib1g-dev ;;
     test) echo libgtest-dev libgmock-dev ccache clang-19 libclang-rt-19-dev ;;
-    cross) echo gcc-arm-none-eabi ;;
+    cross) echo gcc-arm-none-eabi libnewlib-dev ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
     python) echo python3-venv python3-dev ;;
     bench) echo libfftw3-dev pkg-config time ;;

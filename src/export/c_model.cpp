@@ -228,9 +228,10 @@ class ModelWriter {
     cost_.additions += by_output.values().size();
   }
 
-  void rotate(const std::string& name, const Layer& layer, std::span<const float> weights) {
+  void rotate(const std::string& name, const Wiring& wiring, const Layer& layer,
+              std::span<const float> weights) {
     const Routine routine = float_routine(
-        {*layer.wiring, Neuron::rotation, widened(weights.subspan(layer.first, layer.num_angles())),
+        {wiring, Neuron::rotation, widened(weights.subspan(layer.first, layer.num_angles())),
          Gains{.outputs = widened(weights.subspan(layer.first_gain, layer.outputs))}});
     const Cost cost = write_routine(file_, routine, {.name = name, .is_static = true},
                                     should_unroll(routine, options_.unroll));
@@ -271,7 +272,8 @@ class ModelWriter {
     std::size_t depth = 0;
     for (const Layer& layer : model_.architecture.hidden()) {
       const std::string part = fmt::format("{}_layer{}", name, ++depth);
-      layer.wiring ? rotate(part, layer, weights) : multiply(part, layer.matrix(weights));
+      layer.wiring ? rotate(part, *layer.wiring, layer, weights)
+                   : multiply(part, layer.matrix(weights));
       const std::span bias = weights.subspan(layer.first_bias, layer.outputs);
       activate(layer.activation, buffer(), table(part + "_bias", "For each output.", widened(bias)),
                layer.outputs);

@@ -145,6 +145,7 @@ class RoutineWriter {
     };
     const std::size_t size = port.wires.size();
     std::vector<std::string> factors;
+    factors.reserve(size);
     for (const double factor : port.factors) factors.push_back(file_.literal(factor, factor_kind_));
     repeats_ = unrolled_ ? 1 : size;
     if (unrolled_) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
@@ -60,6 +61,7 @@ class Factorizer {
         if (is_fast(*best) && is_at_noise(*best)) return with_gains(*best);
       }
     }
+    if (!best) throw std::logic_error("factorize: no method proposed a network");
     return with_gains(*best);
   }
 

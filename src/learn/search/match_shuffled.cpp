@@ -187,8 +187,7 @@ std::optional<Transform> match_entry(const FactorTask& task, const KnownShape& e
     for (std::size_t i = 1; fits && i < rows.size(); ++i)
       fits = search.add(search.best_match(rows[i]));
     if (!fits) continue;
-    const Transform found =
-        with_best_signs(place_all(matrix, entry, known, search.matches()), matrix);
+    Transform found = with_best_signs(place_all(matrix, entry, known, search.matches()), matrix);
     if (relative_error(found.to_dense(), matrix) <= 2 * std::sqrt(tolerance)) return found;
   }
   return std::nullopt;

@@ -134,6 +134,7 @@ class GreedyPeeler {
     const Matrix<double> outputs = wires_.transposed();
     std::vector<double> free(size_, 1);
     std::vector<double> urgency;
+    urgency.reserve(outputs.rows());
     for (std::size_t c = 0; c < outputs.rows(); ++c) {
       urgency.push_back(-find_pivot(outputs.row(c), free).score);
     }
