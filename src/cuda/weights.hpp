@@ -78,8 +78,7 @@ ORTHONET_HOST_DEVICE void run_site(const GradientJob& job, const Site& site) {
         with_columns_scaled(oriented({total(0), total(1), total(2), total(3)}, site), site);
     if (job.weights.neuron == Neuron::rotation) {
       const Block block = trainable_block(job.weights, site.block);
-      write_weight_gradient(Neuron::scaled, by_entries, gradient.data());
-      gradient[0] = block.a * gradient[1] - block.b * gradient[0];
+      gradient[0] = angle_gradient(block, by_entries);
     } else {
       write_weight_gradient(job.weights.neuron, by_entries, gradient.data());
     }

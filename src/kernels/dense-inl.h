@@ -9,9 +9,7 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-#include <algorithm>
-#include <cstddef>
-
+#include "kernels/vectors-inl.h"
 #include "orthonet/activation.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,39 +17,11 @@ namespace orthonet::HWY_NAMESPACE::dense {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-template <class T>
-using Tag = hn::ScalableTag<T>;
-template <class T>
-using Vector = hn::Vec<Tag<T>>;
-template <class T>
-constexpr std::size_t kLanes = hn::MaxLanes(Tag<T>());
-
-// The first `count` numbers, at most a vector's worth, and zeros after them.
-template <class T>
-HWY_INLINE Vector<T> load(const T* source, std::size_t count) {
-  const Tag<T> d;
-  if (HWY_LIKELY(count >= kLanes<T>)) return hn::LoadU(d, source);
-#if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN T lanes[kLanes<T>] = {};
-  std::copy_n(source, count, lanes);
-  return hn::Load(d, lanes);
-#else
-  return hn::MaskedLoad(hn::FirstN(d, count), d, source);
-#endif
-}
-
-template <class T>
-HWY_INLINE void store(Vector<T> value, T* target, std::size_t count) {
-  const Tag<T> d;
-  if (HWY_LIKELY(count >= kLanes<T>)) return hn::StoreU(value, d, target);
-#if HWY_MEM_OPS_MIGHT_FAULT
-  HWY_ALIGN T lanes[kLanes<T>];
-  hn::Store(value, d, lanes);
-  std::copy_n(lanes, count, target);
-#else
-  hn::BlendedStore(value, hn::FirstN(d, count), d, target);
-#endif
-}
+using kernels::HWY_NAMESPACE::kLanes;
+using kernels::HWY_NAMESPACE::load;
+using kernels::HWY_NAMESPACE::store;
+using kernels::HWY_NAMESPACE::Tag;
+using kernels::HWY_NAMESPACE::Vector;
 
 // exp(x) for x up to 0. The floor keeps the result clear of subnormal numbers, which are slow.
 template <class T>

@@ -1,4 +1,4 @@
-// The steps of a group in order. Both classes offer `forward`, `record` and `backward`.
+// The steps of a group in order.
 #if defined(ORTHONET_KERNELS_GROUPS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ORTHONET_KERNELS_GROUPS_INL_H
 #undef ORTHONET_KERNELS_GROUPS_INL_H
@@ -13,10 +13,48 @@
 HWY_BEFORE_NAMESPACE();
 namespace orthonet::kernels::HWY_NAMESPACE {
 
-template <class Values, Products kProducts>
-inline constexpr std::size_t kSumsPerStep = static_cast<std::size_t>(kProducts) * Values::kElements;
+// What to do with a step's kernel. Not lambdas, which some compilers do not compile for the target
+// around them.
+template <class Values>
+struct Forward {
+  Values& values;
 
-/// The steps of a plain group, in a straight line. Going back, all of them must train.
+  template <class Kernel>
+  HWY_INLINE void operator()(const Kernel& kernel) const {
+    kernel.forward(values);
+  }
+};
+
+template <class Values, bool kTrains>
+struct Backward {
+  Values& errors;
+  const typename Values::T* inputs;
+  typename Values::T* sums;
+
+  template <class Kernel>
+  HWY_INLINE void operator()(const Kernel& kernel) const {
+    kernel.template backward<kTrains>(errors, inputs, sums);
+  }
+};
+
+template <class Values, bool kTrains>
+struct Reverse {
+  Values& values;
+  Values& errors;
+  typename Values::T* sums;
+
+  template <class Kernel>
+  HWY_INLINE void operator()(const Kernel& kernel) const {
+    kernel.template reverse<kTrains>(values, errors, sums);
+  }
+};
+
+template <class T>
+HWY_INLINE bool is_near(Step step) {
+  return step.lane_xor < 16 / sizeof(T);
+}
+
+/// The steps of a plain group, in a straight line. To be reversed, all of them must train.
 template <class GroupValues, std::size_t kPlainBits, Form kForm>
 class PlainSteps {
  public:
@@ -24,69 +62,61 @@ class PlainSteps {
   using T = typename Values::T;
 
   HWY_INLINE PlainSteps(const Step* steps, std::size_t count, const T* coefficients)
-      : steps_(steps),
-        num_within_(Values::kMayShuffle ? count - kPlainBits : 0),
-        coefficients_(coefficients) {}
+      : steps_(steps), num_within_(count - kPlainBits), coefficients_(coefficients) {}
 
-  HWY_INLINE void forward(Values& values) const { record<Products::none>(values, nullptr); }
-
-  /// Goes forward, keeping in `history` what each step's products need.
-  template <Products kProducts>
-  HWY_INLINE void record(Values& values, T* history) const {
-    for (std::size_t i = 0; i < num_within_; ++i) {
-      record_step<kProducts>(Within(coefficients_of(i), steps_[i].lane_xor), i, values, history);
+  HWY_INLINE void forward(Values& values) const {
+    const T* coefficients = coefficients_;
+    if constexpr (Values::kMayShuffle) {
+      for (std::size_t i = 0; i < num_within_; ++i, coefficients += Values::kCoefficients) {
+        within(steps_[i], coefficients, Forward<Values>{values});
+      }
     }
-    record_between<kProducts, 0>(values, history);
+    forward_between<0>(values, coefficients);
   }
 
-  template <Products kProducts>
-  HWY_INLINE void backward(Values& errors, const T* history, T* sums) const {
-    backward_between<kProducts, kPlainBits>(errors, history, sums);
-    for (std::size_t i = num_within_; i-- > 0;) {
-      backward_step<kProducts>(Within(coefficients_of(i), steps_[i].lane_xor), i, errors, history,
-                               sums);
+  HWY_INLINE void reverse(Values& values, Values& errors, T* sums) const {
+    const T* coefficients = coefficients_ + num_within_ * Values::kCoefficients;
+    sums += num_within_ * Values::kElements;
+    reverse_between<kPlainBits>(values, errors, coefficients, sums);
+    if constexpr (Values::kMayShuffle) {
+      for (std::size_t i = num_within_; i-- > 0;) {
+        within(steps_[i], coefficients -= Values::kCoefficients,
+               Reverse<Values, true>{values, errors, sums -= Values::kElements});
+      }
     }
   }
 
  private:
-  using Within = StepKernel<Values, 0, true, Form::one_fma>;
   template <std::size_t kBit>
-  using Between = StepKernel<Values, std::size_t{1} << kBit, false, kForm>;
-
-  HWY_INLINE const T* coefficients_of(std::size_t i) const {
-    return coefficients_ + i * Values::kCoefficients;
+  static HWY_INLINE auto between(const T* coefficients) {
+    return StepKernel<Values, std::size_t{1} << kBit, Shuffle::none, kForm>(
+        coefficients + kBit * Values::kCoefficients, 0);
   }
 
-  template <Products kProducts, class Kernel>
-  static HWY_INLINE void record_step(const Kernel& kernel, std::size_t i, Values& values,
-                                     T* history) {
-    if constexpr (kProducts == Products::block) values.record(history + i * Values::kElements);
-    kernel.forward(values);
-    if constexpr (kProducts == Products::angle) values.record(history + i * Values::kElements);
-  }
-
-  template <Products kProducts, class Kernel>
-  static HWY_INLINE void backward_step(const Kernel& kernel, std::size_t i, Values& errors,
-                                       const T* history, T* sums) {
-    kernel.template backward<kProducts>(errors, history + i * Values::kElements,
-                                        sums + i * kSumsPerStep<Values, kProducts>);
-  }
-
-  template <Products kProducts, std::size_t kBit>
-  HWY_INLINE void record_between(Values& values, T* history) const {
-    if constexpr (kBit < kPlainBits) {
-      const std::size_t i = num_within_ + kBit;
-      record_step<kProducts>(Between<kBit>(coefficients_of(i), 0), i, values, history);
-      record_between<kProducts, kBit + 1>(values, history);
+  template <class Action>
+  static HWY_INLINE void within(Step step, const T* coefficients, const Action& action) {
+    if (is_near<T>(step)) {
+      action(StepKernel<Values, 0, Shuffle::near, kForm>(coefficients, step.lane_xor));
+    } else {
+      action(StepKernel<Values, 0, Shuffle::far, kForm>(coefficients, step.lane_xor));
     }
   }
 
-  template <Products kProducts, std::size_t kEnd>
-  HWY_INLINE void backward_between(Values& errors, const T* history, T* sums) const {
+  template <std::size_t kBit>
+  static HWY_INLINE void forward_between(Values& values, const T* coefficients) {
+    if constexpr (kBit < kPlainBits) {
+      between<kBit>(coefficients).forward(values);
+      forward_between<kBit + 1>(values, coefficients);
+    }
+  }
+
+  template <std::size_t kEnd>
+  static HWY_INLINE void reverse_between(Values& values, Values& errors, const T* coefficients,
+                                         T* sums) {
     if constexpr (kEnd > 0) {
-      const std::size_t i = num_within_ + kEnd - 1;
-      backward_step<kProducts>(Between<kEnd - 1>(coefficients_of(i), 0), i, errors, history, sums);
-      backward_between<kProducts, kEnd - 1>(errors, history, sums);
+      T* const own_sums = sums + (kEnd - 1) * Values::kElements;
+      between<kEnd - 1>(coefficients).template reverse<true>(values, errors, own_sums);
+      reverse_between<kEnd - 1>(values, errors, coefficients, sums);
     }
   }
 
@@ -105,96 +135,90 @@ class AnySteps {
   HWY_INLINE AnySteps(const Step* steps, std::size_t count, const T* coefficients)
       : steps_(steps), count_(count), coefficients_(coefficients) {}
 
-  HWY_INLINE void forward(Values& values) const {
-    const T* coefficients = coefficients_;
-    for (std::size_t i = 0; i < count_; coefficients += size_of(steps_[i++])) {
-      choose_partner(steps_[i], coefficients, Forward{values});
-    }
-  }
-
-  template <Products kProducts>
-  HWY_INLINE void record(Values& values, T* history) const {
-    std::size_t needed = count_;
-    while (needed > 0 && !steps_[needed - 1].trains) --needed;
-    const T* coefficients = coefficients_;
-    for (std::size_t i = 0; i < needed; coefficients += size_of(steps_[i++])) {
-      T* copy = history + i * Values::kElements;
-      if (kProducts == Products::block && steps_[i].trains) values.record(copy);
-      choose_partner(steps_[i], coefficients, Forward{values});
-      if (kProducts == Products::angle && steps_[i].trains) values.record(copy);
-    }
-  }
-
-  template <Products kProducts>
-  HWY_INLINE void backward(Values& errors, const T* history, T* sums) const {
+  /// Keeps the inputs of the steps that train in `history`, if there is one.
+  template <bool kRecords = false>
+  HWY_INLINE void forward(Values& values, T* history = nullptr) const {
     const T* coefficients = coefficients_;
     for (std::size_t i = 0; i < count_; ++i) {
-      coefficients += size_of(steps_[i]);
-      if (steps_[i].trains) sums += kSumsPerStep<Values, kProducts>;
+      const Step step = steps_[i];
+      if (kRecords && step.trains) values.record(history + i * Values::kElements);
+      choose_partner(step, coefficients, Forward<Values>{values});
+      coefficients += size_of(step);
     }
+  }
+
+  HWY_INLINE void backward(Values& errors, const T* history, T* sums) const {
+    const T* coefficients = skip_to_end(sums, 2 * Values::kElements);
     for (std::size_t i = count_; i-- > 0;) {
-      coefficients -= size_of(steps_[i]);
-      if (steps_[i].trains) {
-        sums -= kSumsPerStep<Values, kProducts>;
-        choose_partner(steps_[i], coefficients,
-                       Backward<kProducts>{errors, history + i * Values::kElements, sums});
+      const Step step = steps_[i];
+      coefficients -= size_of(step);
+      if (step.trains) {
+        sums -= 2 * Values::kElements;
+        choose_partner(step, coefficients,
+                       Backward<Values, true>{errors, history + i * Values::kElements, sums});
       } else {
-        choose_partner(steps_[i], coefficients, Backward<Products::none>{errors, nullptr, nullptr});
+        choose_partner(step, coefficients, Backward<Values, false>{errors, nullptr, nullptr});
+      }
+    }
+  }
+
+  HWY_INLINE void reverse(Values& values, Values& errors, T* sums) const {
+    const T* coefficients = skip_to_end(sums, Values::kElements);
+    for (std::size_t i = count_; i-- > 0;) {
+      const Step step = steps_[i];
+      coefficients -= size_of(step);
+      if (step.trains) {
+        sums -= Values::kElements;
+        choose_partner(step, coefficients, Reverse<Values, true>{values, errors, sums});
+      } else {
+        choose_partner(step, coefficients, Reverse<Values, false>{values, errors, nullptr});
       }
     }
   }
 
  private:
-  // Not lambdas, which some compilers do not compile for the target around them.
-  struct Forward {
-    Values& values;
-
-    template <class Kernel>
-    HWY_INLINE void operator()(const Kernel& kernel) const {
-      kernel.forward(values);
-    }
-  };
-
-  template <Products kProducts>
-  struct Backward {
-    Values& errors;
-    const T* recorded;
-    T* sums;
-
-    template <class Kernel>
-    HWY_INLINE void operator()(const Kernel& kernel) const {
-      kernel.template backward<kProducts>(errors, recorded, sums);
-    }
-  };
-
   static HWY_INLINE std::size_t size_of(Step step) {
     return (step.form == Form::full ? 2 : 1) * Values::kCoefficients;
   }
 
+  // Moves `sums` past the last step's, and returns where the coefficients end.
+  HWY_INLINE const T* skip_to_end(T*& sums, std::size_t sums_per_step) const {
+    const T* coefficients = coefficients_;
+    for (std::size_t i = 0; i < count_; ++i) {
+      coefficients += size_of(steps_[i]);
+      if (steps_[i].trains) sums += sums_per_step;
+    }
+    return coefficients;
+  }
+
   template <std::size_t kXor = Values::kVectors / 2, class Action>
   static HWY_INLINE void choose_partner(Step step, const T* coefficients, const Action& action) {
-    if constexpr (kXor == 0) {
-      if constexpr (Values::kMayShuffle) choose_form<0, true>(step, coefficients, action);
-    } else if (step.vector_xor != kXor) {
-      choose_partner<kXor / 2>(step, coefficients, action);
-    } else if (Values::kMayShuffle && HWY_UNLIKELY(step.lane_xor != 0)) {
-      choose_form<kXor, Values::kMayShuffle>(step, coefficients, action);
-    } else {
-      choose_form<kXor, false>(step, coefficients, action);
+    if constexpr (kXor > 0) {
+      if (step.vector_xor != kXor) return choose_partner<kXor / 2>(step, coefficients, action);
+      if (!Values::kMayShuffle || step.lane_xor == 0) {
+        return choose_form<kXor, Shuffle::none>(step, coefficients, action);
+      }
+    }
+    if constexpr (Values::kMayShuffle) {
+      if constexpr (kXor == 0) {
+        if (is_near<T>(step)) return choose_form<0, Shuffle::near>(step, coefficients, action);
+      }
+      choose_form<kXor, Shuffle::far>(step, coefficients, action);
     }
   }
 
-  template <std::size_t kXor, bool kShuffles, class Action>
+  template <std::size_t kXor, Shuffle kShuffle, class Action>
   static HWY_INLINE void choose_form(Step step, const T* coefficients, const Action& action) {
-    if constexpr (!kShuffles && std::is_same_v<Action, Forward>) {
-      if (step.form == Form::antisymmetric) {
-        return action(StepKernel<Values, kXor, false, Form::antisymmetric>(coefficients, 0));
+    if constexpr (std::is_same_v<Action, Forward<Values>>) {
+      if (step.form == Form::shared) {
+        return action(
+            StepKernel<Values, kXor, kShuffle, Form::shared>(coefficients, step.lane_xor));
       }
     }
     if (HWY_UNLIKELY(step.form == Form::full)) {
-      action(StepKernel<Values, kXor, kShuffles, Form::full>(coefficients, step.lane_xor));
+      action(StepKernel<Values, kXor, kShuffle, Form::full>(coefficients, step.lane_xor));
     } else {
-      action(StepKernel<Values, kXor, kShuffles, Form::one_fma>(coefficients, step.lane_xor));
+      action(StepKernel<Values, kXor, kShuffle, Form::one_fma>(coefficients, step.lane_xor));
     }
   }
 

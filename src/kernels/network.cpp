@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "kernels/lookahead.hpp"
 #include "kernels/program.hpp"
 #include "kernels/simd.hpp"
 
@@ -15,8 +16,9 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/across-inl.h"
+#include "kernels/along-inl.h"
 #include "kernels/groups-inl.h"
-#include "kernels/ports-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace orthonet::kernels::HWY_NAMESPACE {
@@ -33,30 +35,34 @@ HWY_INLINE Slices<T> rows_from(const MatrixView<T>& rows, std::size_t first) {
   return {rows.empty() ? nullptr : &rows(first, 0), rows.stride()};
 }
 
+template <Layout kLayout, class T>
+constexpr std::size_t kRowsPerSlice = kLayout == Layout::across ? kLanes<T> : 1;
+
 // One pass over one tile.
 template <class T, Layout kLayout>
 class Tile {
  public:
   Tile(const Program<T>& program, const Routing& routing, T* scratch, Slices<const T> x,
-       std::size_t rows)
+       std::size_t rows, const Lookahead& lookahead = {})
       : program_(program),
         routing_(routing),
         tile_{scratch, routing.slice_size},
         x_(x),
         rows_(rows),
-        slices_(divide_up(rows, kRowsPerSlice<kLayout, T>)) {}
+        slices_(divide_up(rows, kRowsPerSlice<kLayout, T>)),
+        lookahead_(lookahead) {}
 
   HWY_INLINE void forward(Slices<T> y) {
     y_ = y;
     if (routing_.works_in_output) tile_ = y;
-    fill<kLayout, T>(routing_.input, x_, rows_, nullptr, tile_);
-    for (const Group& group : program_.groups) forward_group(group);
-    drain<kLayout>(routing_.output, tile_, program_.output_scales.data(), y, rows_);
+    kFill(routing_.input, x_, rows_, input_scales(), tile_);
+    for (std::size_t g = 0; g < program_.groups.size(); ++g) forward_group(g);
+    kDrain(routing_.output, tile_, program_.output_scales.data(), y, rows_);
   }
 
   HWY_INLINE void forward_columns(Slices<T> y) {
-    fill_columns(routing_.input, x_, rows_, tile_);
-    for (const Group& group : program_.groups) forward_group(group);
+    fill_columns(routing_.input, x_, rows_, input_scales(), tile_);
+    for (std::size_t g = 0; g < program_.groups.size(); ++g) forward_group(g);
     drain_columns(routing_.output, tile_, program_.output_scales.data(), y, rows_);
   }
 
@@ -64,31 +70,31 @@ class Tile {
   HWY_INLINE void backward(Slices<const T> y_gradient, Slices<T> x_gradient, T* sums) {
     y_gradient_ = y_gradient;
     x_gradient_ = x_gradient;
-    fill<kLayout, T>(routing_.input, x_, rows_, nullptr, tile_);
-    for (const Group& group : program_.groups) {
-      if (!group.is_last) forward_group(group);
+    kFill(routing_.input, x_, rows_, nullptr, tile_);
+    for (std::size_t g = 0; g < program_.groups.size(); ++g) {
+      if (!program_.groups[g].is_last()) forward_group(g);
     }
-    fill<kLayout>(routing_.output, y_gradient, rows_, program_.output_scales.data(), tile_);
+    kFill(routing_.output, y_gradient, rows_, program_.output_scales.data(), errors());
     std::size_t sums_left = program_.num_sums;
-    for (auto group = program_.groups.rbegin(); group != program_.groups.rend(); ++group) {
+    for (std::size_t g = program_.groups.size(); g-- > 0;) {
       if (sums_left == 0 && x_gradient.data == nullptr) return;
-      sums_left -= num_sums_of(*group, program_.products);
-      backward_group(*group, sums + sums_left * kLanes<T>);
+      sums_left -= num_sums_of(program_.groups[g], program_.products);
+      backward_group(g, sums + sums_left * kLanes<T>);
     }
-    if (x_gradient.data != nullptr)
-      drain<kLayout, T>(routing_.input, tile_, nullptr, x_gradient, rows_);
+    if (x_gradient.data != nullptr) kDrain(routing_.input, errors(), nullptr, x_gradient, rows_);
   }
 
  private:
   static constexpr bool kAlong = kLayout == Layout::along;
+  static constexpr auto kFill = kAlong ? fill_along<T> : fill_across<T>;
+  static constexpr auto kDrain = kAlong ? drain_along<T> : drain_across<T>;
 
   // The tables have a kernel for each number of bits and each number of plain bits. Small groups
   // are few, so only those that use all their bits get plain kernels.
   static constexpr std::size_t kKinds = kNotPlain + 1;
-  static constexpr auto kIndices = std::make_index_sequence<(kGroupBits + 1) * kKinds>();
   template <int kBits, int kPlainBits, Form kForm>
   using StepsFor =
-      std::conditional_t<kPlainBits == kBits || (kBits == kGroupBits && kPlainBits < kBits),
+      std::conditional_t<kPlainBits == kBits || (kBits >= kGroupBits - 1 && kPlainBits < kBits),
                          PlainSteps<Registers<T, kLayout, kBits>, kPlainBits, kForm>,
                          AnySteps<Registers<T, kLayout, kBits>>>;
 
@@ -97,75 +103,123 @@ class Tile {
     return std::array{&forward_slices<StepsFor<kIndex / kKinds, kIndex % kKinds, kForm>>...};
   }
 
-  template <Products kProducts, std::size_t... kIndex>
-  static constexpr auto backward_table(std::index_sequence<kIndex...> /*indices*/) {
+  template <std::size_t... kIndex>
+  static constexpr auto reverse_table(std::index_sequence<kIndex...> /*indices*/) {
     return std::array{
-        &backward_slices<StepsFor<kIndex / kKinds, kIndex % kKinds, Form::one_fma>, kProducts>...};
+        &reverse_slices<StepsFor<kIndex / kKinds, kIndex % kKinds, Form::one_fma>>...};
   }
 
-  HWY_INLINE void forward_group(const Group& group) const {
+  template <std::size_t... kBits>
+  static constexpr auto backward_table(std::index_sequence<kBits...> /*indices*/) {
+    return std::array{&backward_slices<AnySteps<Registers<T, kLayout, kBits>>>...};
+  }
+
+  HWY_INLINE void forward_group(std::size_t g) {
+    constexpr auto kIndices = std::make_index_sequence<(kGroupBits + 1) * kKinds>();
     static constexpr std::array kTables{forward_table<Form::one_fma>(kIndices),
-                                        forward_table<Form::antisymmetric>(kIndices)};
-    kTables[group.antisymmetric][group.bits * kKinds + group.plain_bits](*this, group);
+                                        forward_table<Form::shared>(kIndices)};
+    const Group& group = program_.groups[g];
+    kTables[group.shared][group.bits * kKinds + group.plain_bits](*this, g);
   }
 
-  HWY_INLINE void backward_group(const Group& group, T* sums) const {
-    static constexpr std::array kTables{backward_table<Products::angle>(kIndices),
-                                        backward_table<Products::block>(kIndices)};
-    const std::size_t kind =
-        group.num_training_steps == group.num_steps ? group.plain_bits : kNotPlain;
-    kTables[program_.products == Products::block][group.bits * kKinds + kind](*this, group, sums);
+  HWY_INLINE void backward_group(std::size_t g, T* sums) {
+    static constexpr auto kBackward = backward_table(std::make_index_sequence<kGroupBits + 1>());
+    static constexpr auto kReverse = reverse_table(std::make_index_sequence<kGroupBits * kKinds>());
+    const Group& group = program_.groups[g];
+    if (program_.products == Products::block) return kBackward[group.bits](*this, g, sums);
+    const bool all_train = group.num_training_steps == group.num_steps;
+    kReverse[group.bits * kKinds + (all_train ? group.plain_bits : kNotPlain)](*this, g, sums);
   }
+
+  HWY_INLINE const T* input_scales() const {
+    return program_.input_scales.empty() ? nullptr : program_.input_scales.data();
+  }
+
+  HWY_INLINE Slices<T> errors() const {
+    return {tile_.data + routing_.errors_offset, tile_.stride};
+  }
+
+  // What the kernels need of a group.
+  template <class Steps>
+  struct Parts {
+    HWY_INLINE Parts(const Tile& tile, std::size_t g)
+        : group(tile.program_.groups[g]),
+          reads_rows(kAlong && group.reads_rows),
+          writes_rows(kAlong && group.writes_rows),
+          sources(tile.routing_.sources[g], tile.routing_.lists.data()),
+          destinations(tile.routing_.destinations[g], tile.routing_.lists.data()),
+          steps(tile.program_.steps.data() + group.first_step, group.num_steps,
+                tile.program_.coefficients.data() + group.first_coefficient),
+          factors(tile.program_.coefficients.data() + group.first_coefficient + group.factors) {}
+
+    const Group& group;
+    bool reads_rows;
+    bool writes_rows;
+    Addresses sources;
+    Addresses destinations;
+    Steps steps;
+    const T* factors;
+  };
 
   template <class Steps>
-  HWY_INLINE Steps steps_of(const Group& group) const {
-    return {program_.steps.data() + group.first_step, group.num_steps,
-            program_.coefficients.data() + group.first_coefficient};
-  }
-
-  template <class Steps>
-  static void forward_slices(const Tile& self, const Group& group) {
-    const bool writes_rows = kAlong && group.writes_rows;
-    Slices<const T> from = kAlong && group.reads_rows ? self.x_ : self.tile_;
-    Slices<T> to = writes_rows ? self.y_ : self.tile_;
-    const std::uint32_t* sources = self.routing_.sources.data() + group.first_address;
-    const std::uint32_t* destinations = self.routing_.destinations.data() + group.first_address;
-    const T* scales = self.program_.output_scales.data();
-    const auto steps = self.steps_of<Steps>(group);
+  static void forward_slices(Tile& self, std::size_t g) {
+    const Parts<Steps> parts(self, g);
+    Slices<const T> from = parts.reads_rows ? self.x_ : self.tile_;
+    Slices<T> to = parts.writes_rows ? self.y_ : self.tile_;
     for (std::size_t left = self.slices_; left > 0; --left, from.data = from[1], to.data = to[1]) {
+      self.lookahead_.advance(Steps::Values::kVectors);
       typename Steps::Values values;
-      values.load(from.data, sources);
-      steps.forward(values);
-      if (writes_rows) values.scale(scales, destinations);
-      values.store(to.data, destinations);
+      values.load_from(from.data, parts.sources);
+      parts.steps.forward(values);
+      if (parts.writes_rows) values.scale(parts.factors);
+      values.store_to(to.data, parts.destinations);
     }
   }
 
   // Recomputes the group's steps from its inputs, which the tile still holds, and then replaces
-  // those inputs by their errors. Unlike running the steps in reverse, this needs no inverses.
-  template <class Steps, Products kProducts>
-  static void backward_slices(const Tile& self, const Group& group, T* sums) {
-    const bool reads_rows = kAlong && group.reads_rows;
-    const bool writes_rows = kAlong && group.writes_rows;
-    const Slices<const T> inputs = reads_rows ? self.x_ : self.tile_;
-    const Slices<const T> output_errors = writes_rows ? self.y_gradient_ : self.tile_;
-    const Slices<T> input_errors = reads_rows ? self.x_gradient_ : self.tile_;
-    const std::uint32_t* sources = self.routing_.sources.data() + group.first_address;
-    const std::uint32_t* destinations = self.routing_.destinations.data() + group.first_address;
-    const T* scales = self.program_.output_scales.data();
-    const auto steps = self.steps_of<Steps>(group);
-
+  // those inputs by their errors. It needs no inverses, and so takes any block.
+  template <class Steps>
+  static void backward_slices(Tile& self, std::size_t g, T* sums) {
+    const Parts<Steps> parts(self, g);
+    const Slices<const T> inputs = parts.reads_rows ? self.x_ : self.tile_;
+    const Slices<const T> output_errors = parts.writes_rows ? self.y_gradient_ : self.tile_;
+    const Slices<T> input_errors = parts.reads_rows ? self.x_gradient_ : self.tile_;
     HWY_ALIGN T history[kMaxGroupSteps * Steps::Values::kElements];
     for (std::size_t slice = 0; slice < self.slices_; ++slice) {
+      self.lookahead_.advance(Steps::Values::kVectors);
       typename Steps::Values values;
-      if (group.num_training_steps > 0) {
-        values.load(inputs[slice], sources);
-        steps.template record<kProducts>(values, history);
+      if (parts.group.num_training_steps > 0) {
+        values.load_from(inputs[slice], parts.sources);
+        parts.steps.template forward<true>(values, history);
       }
-      values.load(output_errors[slice], destinations);
-      if (writes_rows) values.scale(scales, destinations);
-      steps.template backward<kProducts>(values, history, sums);
-      if (input_errors.data != nullptr) values.store(input_errors[slice], sources);
+      values.load_from(output_errors[slice], parts.destinations);
+      if (parts.writes_rows) values.scale(parts.factors);
+      parts.steps.backward(values, history, sums);
+      if (input_errors.data != nullptr) values.store_to(input_errors[slice], parts.sources);
+    }
+  }
+
+  // Takes the group's outputs and their errors back together, which stores nothing for each step.
+  template <class Steps>
+  static void reverse_slices(Tile& self, std::size_t g, T* sums) {
+    using Values = typename Steps::Values;
+    const Parts<Steps> parts(self, g);
+    const bool is_last = parts.group.is_last();
+    const Slices<const T> from = is_last && parts.reads_rows ? self.x_ : self.tile_;
+    const Slices<const T> output_errors = parts.writes_rows ? self.y_gradient_ : self.errors();
+    const Slices<T> input_errors = parts.reads_rows ? self.x_gradient_ : self.errors();
+    const T* turning = parts.factors + (parts.writes_rows ? Values::kCoefficients : 0);
+    for (std::size_t slice = 0; slice < self.slices_; ++slice) {
+      self.lookahead_.advance(Values::kVectors);
+      Values values, errors;
+      values.load_from(from[slice], is_last ? parts.sources : parts.destinations);
+      if (is_last) parts.steps.forward(values);
+      if (parts.group.last_uses != 0) values.scale(turning);
+      errors.load_from(output_errors[slice], parts.destinations);
+      if (parts.writes_rows) errors.scale(parts.factors);
+      parts.steps.reverse(values, errors, sums);
+      if (!parts.reads_rows) values.store_to(self.tile_[slice], parts.sources);
+      if (input_errors.data != nullptr) errors.store_to(input_errors[slice], parts.sources);
     }
   }
 
@@ -178,6 +232,7 @@ class Tile {
   Slices<T> y_{};
   Slices<const T> y_gradient_{};
   Slices<T> x_gradient_{};
+  Lookahead lookahead_;
 };
 
 template <class T, Layout kLayout>
@@ -186,7 +241,9 @@ void forward_tiles(const Program<T>& program, MatrixView<const T> x, MatrixView<
   const std::size_t tile_rows = slices * kRowsPerSlice<kLayout, T>;
   for (std::size_t row = 0; row < x.rows(); row += tile_rows) {
     const std::size_t count = std::min(tile_rows, x.rows() - row);
-    Tile<T, kLayout>(program, program.forward, tile, rows_from(x, row), count)
+    const Lookahead lookahead(std::array<MatrixView<const T>, 2>{x, y}, row + count, tile_rows,
+                              slices * program.num_loads);
+    Tile<T, kLayout>(program, program.forward, tile, rows_from(x, row), count, lookahead)
         .forward(rows_from(y, row));
   }
 }
@@ -222,7 +279,10 @@ void backward_tiles(const Program<T>& program, const BackwardRows<T>& rows, T* t
     std::fill_n(sums, program.num_sums * kLanes<T>, T{0});
     for (std::size_t done = 0; done < kSlicesBetweenTotals && row < num_rows; done += slices) {
       const std::size_t count = std::min(tile_rows, num_rows - row);
-      Tile<T, kLayout>(program, program.backward, tile, rows_from(rows.x, row), count)
+      const Lookahead lookahead(
+          std::array<MatrixView<const T>, 3>{rows.x, rows.y_gradient, rows.x_gradient}, row + count,
+          tile_rows, slices * program.num_loads);
+      Tile<T, kLayout>(program, program.backward, tile, rows_from(rows.x, row), count, lookahead)
           .backward(rows_from(rows.y_gradient, row), rows_from(rows.x_gradient, row), sums);
       row += count;
     }

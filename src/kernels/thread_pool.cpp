@@ -13,15 +13,12 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "orthonet/runtime.hpp"
 
 namespace orthonet {
 namespace {
-
-// Waking a sleeping thread takes tens of microseconds, as long as a whole training step's kernel.
-// So a worker waits this long for the next job before it sleeps.
-constexpr std::chrono::microseconds kSpinTime{200};
 
 std::size_t default_threads() {
   // Job schedulers and joblib share out a machine through this variable.
@@ -55,7 +52,10 @@ class Pool {
                const void* context) {
     if (busy_.exchange(true)) return false;
     const Release release{busy_};
-    for (; workers_ < helpers; ++workers_) std::thread(&Pool::serve, this, workers_).detach();
+    while (workers_.size() < helpers) {
+      workers_.emplace_back(&Pool::serve, this, workers_.size());
+      avoided_cpu_ = -1;
+    }
 
     function_ = function;
     context_ = context;
@@ -65,6 +65,7 @@ class Pool {
     helpers_ = helpers;
     seats_ = helpers;
     if (sleepers_ > 0) {
+      keep_workers_away();
       const std::lock_guard lock(mutex_);
       wake_.notify_all();
     }
@@ -81,6 +82,24 @@ class Pool {
     std::atomic<bool>& flag;
     ~Release() { flag = false; }
   };
+
+  // Linux often wakes a thread on its waker's processor, above all in a virtual machine, and takes
+  // milliseconds to move it. Until then the two would only take turns.
+  void keep_workers_away() {
+#ifdef __linux__
+    const int cpu = sched_getcpu();
+    cpu_set_t others;
+    if (std::exchange(avoided_cpu_, cpu) == cpu || cpu < 0 ||
+        sched_getaffinity(0, sizeof(others), &others) != 0) {
+      return;
+    }
+    CPU_CLR(cpu, &others);
+    // This fails, harmlessly, if there is no other.
+    for (std::thread& worker : workers_) {
+      pthread_setaffinity_np(worker.native_handle(), sizeof(others), &others);
+    }
+#endif
+  }
 
   void work() {
     try {
@@ -113,7 +132,8 @@ class Pool {
   }
 
   std::atomic<bool> busy_ = false;
-  std::size_t workers_ = 0;
+  std::vector<std::thread> workers_;
+  int avoided_cpu_ = -1;
 
   detail::TaskFunction function_ = nullptr;
   const void* context_ = nullptr;

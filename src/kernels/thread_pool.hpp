@@ -1,8 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 
 namespace orthonet {
+
+/// Waking a sleeping thread takes tens of microseconds, as long as a whole training step's kernel.
+/// So a worker waits this long for the next job before it sleeps.
+inline constexpr std::chrono::microseconds kSpinTime{200};
 
 namespace detail {
 using TaskFunction = void (*)(const void* context, std::size_t task);

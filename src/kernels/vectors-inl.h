@@ -1,4 +1,4 @@
-// What the network kernels share. Like every -inl.h file, it is compiled once for each target.
+// What the kernels share. Like every -inl.h file, it is compiled once for each target.
 #if defined(ORTHONET_KERNELS_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef ORTHONET_KERNELS_VECTORS_INL_H
 #undef ORTHONET_KERNELS_VECTORS_INL_H
@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstddef>
 
 // An array of vectors lives in registers only if every loop over it is unrolled.
@@ -27,12 +28,45 @@ using Vector = hn::Vec<Tag<T>>;
 template <class T>
 inline constexpr std::size_t kLanes = hn::MaxLanes(Tag<T>());
 
-/// Hides where a pointer came from. Otherwise g++ works out an address for each vector of a group
-/// before the loop over slices, and spills them all.
+/// The first `count` numbers, at most a vector's worth, and zeros after them.
 template <class T>
-HWY_INLINE T* opaque(T* pointer) {
-  asm volatile("" : "+r"(pointer));
-  return pointer;
+HWY_INLINE Vector<T> load(const T* source, std::size_t count) {
+  const Tag<T> d;
+  if (HWY_LIKELY(count >= kLanes<T>)) return hn::LoadU(d, source);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  HWY_ALIGN T lanes[kLanes<T>] = {};
+  std::copy_n(source, count, lanes);
+  return hn::Load(d, lanes);
+#else
+  return hn::MaskedLoad(hn::FirstN(d, count), d, source);
+#endif
+}
+
+template <class T>
+HWY_INLINE void store(Vector<T> value, T* target, std::size_t count) {
+  const Tag<T> d;
+  if (HWY_LIKELY(count >= kLanes<T>)) return hn::StoreU(value, d, target);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  HWY_ALIGN T lanes[kLanes<T>];
+  hn::Store(value, d, lanes);
+  std::copy_n(lanes, count, target);
+#else
+  hn::BlendedStore(value, hn::FirstN(d, count), d, target);
+#endif
+}
+
+/// Ones, if there are no scales.
+template <class T>
+HWY_INLINE Vector<T> scales_at(const T* scales, std::size_t column) {
+  return scales != nullptr ? hn::LoadU(Tag<T>(), scales + column) : hn::Set(Tag<T>(), T{1});
+}
+
+/// Hides where a pointer or an offset came from. Otherwise g++ works out an address for each vector
+/// of a group before the loop over slices, and spills them all.
+template <class T>
+HWY_INLINE T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
 }
 
 /// Keeps g++ from loading a vector again for each use.

@@ -13,6 +13,7 @@ target_sources(
           network_builder.cpp
           neuron.cpp
           plan.cpp
+          port.cpp
           rotation_form.cpp
           routing.cpp
           schedule.cpp

@@ -31,6 +31,12 @@ struct Circuit {
     return link < link_scales.size() ? link_scales[link] : std::array{1.0, 1.0};
   }
 
+  /// That many copies side by side, which share their trainable blocks.
+  Circuit repeated(std::size_t copies) const;
+
+  /// Whether rotations in the trainable links would make every link orthogonal.
+  bool has_orthogonal_fixed_parts() const;
+
   std::size_t num_wires = 0;
   std::size_t num_trainable = 0;
   std::vector<Wire> inputs;

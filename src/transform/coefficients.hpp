@@ -24,10 +24,14 @@ class Coefficients {
   void write(const Circuit& circuit, const GroupSchedule& schedule, std::span<const Block> blocks,
              kernels::Program<T>& program);
 
-  /// The gradient by the weights, from the totals of a backward pass with the coefficients that
-  /// were written last. Rotations take Products::angle, and the other neurons Products::block.
-  void read_gradient(const GroupSchedule& schedule, Neuron neuron, std::span<const double> totals,
-                     std::span<double> gradient) const;
+  /// For blocks that will not change, which repay a search for the fewest loads.
+  void write_once(const Circuit& circuit, const GroupSchedule& schedule,
+                  std::span<const Block> blocks, kernels::Program<T>& program);
+
+  /// The gradient by the weights, from the totals of a backward pass with the `blocks` that were
+  /// written last.
+  void read_gradient(const GroupSchedule& schedule, Neuron neuron, std::span<const Block> blocks,
+                     std::span<const double> totals, std::span<double> gradient) const;
 
  private:
   // What turns the sums at a trainable link's two lanes into true products.
@@ -39,19 +43,18 @@ class Coefficients {
     std::array<double, 2> out;
   };
 
+  bool trains() const { return products_ != kernels::Products::none; }
+  void append_factors(const Circuit& circuit, const GroupSchedule& schedule,
+                      const kernels::Group& group, AlignedVector<T>& coefficients) const;
   kernels::Form write_step(const Circuit& circuit,
                            std::span<const GroupSchedule::Placement> placements,
                            std::span<const Block> blocks, std::size_t lanes, T* cross);
 
   std::vector<double> scales_;             // For each wire.
+  std::vector<double> first_scales_;       // The same, or none for ones.
   std::vector<Reading> readings_;          // In the order of the steps.
   std::vector<std::size_t> reading_ends_;  // For each step that trains.
-  bool trains_ = false;
+  kernels::Products products_ = kernels::Products::none;
 };
-
-/// Lets groups with equal coefficients share them, which keeps those of a Hadamard transform, or of
-/// a DCT's additions, in the first cache whatever the size.
-template <Real T>
-void share_equal_coefficients(kernels::Program<T>& program);
 
 }  // namespace orthonet

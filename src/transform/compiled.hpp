@@ -17,16 +17,17 @@ struct Compiled {
   Compiled(const Circuit& circuit, const kernels::NetworkKernels<T>& kernels,
            kernels::Layout layout, kernels::Products products)
       : schedule(circuit, layout == kernels::Layout::along ? kernels.lanes : 1,
-                 kernels.group_bits) {
+                 kernels.group_bits - (products == kernels::Products::angle ? 1 : 0)) {
     mark_ends(circuit, layout, schedule);
     const TileShape shape{layout, kernels.lanes, sizeof(T)};
     program = {.layout = layout,
                .groups = schedule.groups,
                .steps = schedule.steps,
-               .forward = route(circuit, schedule, shape, Pass::forward),
+               .num_loads = schedule.slots.size(),
+               .forward = route(circuit, schedule, shape, kernels::Products::none),
                .products = products};
     if (products == kernels::Products::none) return;
-    program.backward = route(circuit, schedule, shape, Pass::backward);
+    program.backward = route(circuit, schedule, shape, products);
     for (const kernels::Group& group : program.groups)
       program.num_sums += num_sums_of(group, products);
   }

@@ -26,9 +26,12 @@ void Differentiator<T>::set_weights(std::span<const double> weights) {
 template <Real T>
 const Compiled<T>& Differentiator<T>::prepare(kernels::Layout layout) {
   auto& [slot, current] = variants_[static_cast<std::size_t>(layout)];
-  const auto products =
-      neuron_ == Neuron::rotation ? kernels::Products::angle : kernels::Products::block;
-  Compiled<T>& compiled = slot ? *slot : slot.emplace(circuit_, kernels_, layout, products);
+  if (!slot) {
+    const bool reverses = neuron_ == Neuron::rotation && circuit_.has_orthogonal_fixed_parts();
+    slot.emplace(circuit_, kernels_, layout,
+                 reverses ? kernels::Products::angle : kernels::Products::block);
+  }
+  Compiled<T>& compiled = *slot;
   if (!current) compiled.set_blocks(circuit_, blocks_);
   current = true;
   return compiled;
@@ -65,7 +68,7 @@ void Differentiator<T>::backward(const kernels::BackwardRows<T>& rows,
   const Compiled<T>& compiled = prepare(chosen);
   const std::span<const double> totals = run_backward(
       kernels_, compiled.program, rows, choice_.cost(chosen, count, Pass::backward), totals_);
-  compiled.coefficients.read_gradient(compiled.schedule, neuron_, totals, weight_gradient);
+  compiled.coefficients.read_gradient(compiled.schedule, neuron_, blocks_, totals, weight_gradient);
 }
 
 template class Differentiator<float>;

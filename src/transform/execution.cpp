@@ -1,21 +1,24 @@
 #include "transform/execution.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
 #include "kernels/thread_pool.hpp"
 #include "orthonet/runtime.hpp"
-#include "transform/routing.hpp"
+#include "transform/layout_choice.hpp"
 
 namespace orthonet {
 namespace {
 
 using kernels::Layout;
 
-// Less work than this does not repay waking a thread.
+// Less work than this does not repay handing it to a thread that is awake, or to one that sleeps.
 constexpr double kMinTaskCycles = 40'000;
+constexpr double kMinWakingCycles = 400'000;
 
 // Each task of a backward pass keeps totals of its own, which cost as much as a dozen rows.
 constexpr std::size_t kMinBackwardRows = 128;
@@ -29,28 +32,20 @@ T* scratch(std::size_t count) {
   return memory.data();
 }
 
-// The kernels allow a row to be written over itself, and no other overlap.
-template <class T>
-bool clash(MatrixView<const T> read, MatrixView<T> written) {
-  if (read.empty() || written.empty()) return false;
-  if (read.data() == written.data() && read.stride() == written.stride()) return false;
-  const auto end = [](MatrixView<const T> rows) {
-    return &rows(rows.rows() - 1, rows.cols() - 1) + 1;
-  };
-  return std::less{}(read.data(), end(written)) && std::less<const T*>{}(written.data(), end(read));
-}
-
 // More slices share each load of a coefficient or a sum, and fewer keep the tile in a nearer
 // cache. Going forward across, coefficients are single numbers and hardly worth sharing, but
 // columns come a few cache lines at a time.
 template <class T>
 std::size_t slices_per_tile(const kernels::Program<T>& program, Pass pass, Samples samples) {
   constexpr std::size_t kInFirstCache = 8 << 10;
+  constexpr std::size_t kNearFirstCache = 64 << 10;
   constexpr std::size_t kInSecondCache = 512 << 10;
   const kernels::Routing& routing = pass == Pass::forward ? program.forward : program.backward;
   const std::size_t bytes = std::max(routing.slice_size, program.output_scales.size()) * sizeof(T);
   std::size_t sharing = samples == Samples::columns ? 4 : 1;
-  if (program.layout == Layout::along) sharing = 8;
+  if (program.layout == Layout::along && program.coefficients.size() * sizeof(T) > kInFirstCache) {
+    sharing = std::clamp<std::size_t>(kNearFirstCache / bytes, 3, 16);
+  }
   if (pass == Pass::backward) sharing = 16;
   return std::max(
       {std::size_t{1}, std::min(sharing, kInSecondCache / bytes), kInFirstCache / bytes});
@@ -83,12 +78,32 @@ struct Tiling {
   std::size_t tasks;
 };
 
+// A short call wakes the workers only if it follows another closely, and so is likely to be
+// followed.
+std::size_t threads_for(double cost) {
+  if (cost < 2 * kMinTaskCycles) return 1;
+  thread_local std::chrono::steady_clock::time_point last_call;
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_in_loop = now - std::exchange(last_call, now) < 2 * kSpinTime;
+  return is_in_loop || cost >= 2 * kMinWakingCycles ? num_threads() : 1;
+}
+
 std::size_t worthwhile_tasks(double cost, std::size_t most) {
   return static_cast<std::size_t>(
       std::clamp(cost / kMinTaskCycles, 1.0, static_cast<double>(std::max<std::size_t>(most, 1))));
 }
 
 }  // namespace
+
+template <Real T>
+bool clash(MatrixView<const T> read, MatrixView<T> written) {
+  if (read.empty() || written.empty()) return false;
+  if (read.data() == written.data() && read.stride() == written.stride()) return false;
+  const auto end = [](MatrixView<const T> rows) {
+    return &rows(rows.rows() - 1, rows.cols() - 1) + 1;
+  };
+  return std::less{}(read.data(), end(written)) && std::less<const T*>{}(written.data(), end(read));
+}
 
 template <Real T>
 void require_shape(MatrixView<const T> rows, std::size_t num_rows, std::size_t num_cols,
@@ -107,8 +122,11 @@ void run_forward(const kernels::NetworkKernels<T>& kernels, const kernels::Progr
                  MatrixView<const T> x, MatrixView<T> y, double cost, Samples samples) {
   if (x.empty()) return;
   if (clash(x, y)) return run_forward<T>(kernels, program, Matrix<T>(x), y, cost, samples);
+  if (samples == Samples::rows && x.rows() == 1) {
+    return kernels.forward(program, x, y, scratch<T>(program.forward.slice_size), 1);
+  }
   // A long job is cut finer, so that a thread which the system holds up delays little.
-  const std::size_t threads = num_threads();
+  const std::size_t threads = threads_for(cost);
   const std::size_t rounds = threads == 1 ? 1 : worthwhile_tasks(cost / 64, 8);
   const bool by_rows = samples == Samples::rows;
   const Tiling<T> tiling(kernels, program, by_rows ? x.rows() : x.cols(), Pass::forward,
@@ -142,6 +160,7 @@ std::span<const double> run_backward(const kernels::NetworkKernels<T>& kernels,
   const Tiling<T> tiling(kernels, program, rows.x.rows(), Pass::backward,
                          worthwhile_tasks(cost, most));
   storage.resize(std::max(storage.size(), tiling.tasks * size));
+  const ScopedThreads threads(threads_for(cost));
   parallel_for(tiling.tasks, [&](std::size_t task) {
     const std::size_t tile_size = tiling.slices * program.backward.slice_size;
     T* tile = scratch<T>(tile_size + program.num_sums * kernels.lanes);
@@ -160,6 +179,7 @@ std::span<const double> run_backward(const kernels::NetworkKernels<T>& kernels,
 }
 
 #define ORTHONET_INSTANTIATE(T)                                                                 \
+  template bool clash(MatrixView<const T>, MatrixView<T>);                                      \
   template void require_shape(MatrixView<const T>, std::size_t, std::size_t, std::string_view); \
   template void run_forward(const kernels::NetworkKernels<T>&, const kernels::Program<T>&,      \
                             MatrixView<const T>, MatrixView<T>, double, Samples);               \

@@ -11,6 +11,10 @@
 // `cost` is the estimate of the whole call, in cycles.
 namespace orthonet {
 
+/// The kernels allow a row to be written over itself, and no other overlap.
+template <Real T>
+bool clash(MatrixView<const T> read, MatrixView<T> written);
+
 /// What is transformed. Columns need a program of the across layout.
 enum class Samples { rows, columns };
 

@@ -88,8 +88,8 @@ class Fuser {
     return takes_part(draft, j, move) ? std::optional(move) : std::nullopt;
   }
 
-  // Adds the move that most slots wish for. Idle slots still cost an FMA each, so a move for under
-  // a quarter of them is better left to a cluster of its own.
+  // Adds the move that most slots wish for. Idle slots still cost an FMA each, so a move for half
+  // of them or fewer is better left to a cluster of its own.
   bool deepen(Draft& draft) const {
     std::array<std::optional<Move>, kMaxSlots> storage;
     const std::span wishes = std::span(storage).first(draft.shape.size());
@@ -103,7 +103,7 @@ class Fuser {
       best = *wish;
       most = count;
     }
-    return 4 * most >= wishes.size() && add_move(draft, best) > 0;
+    return 2 * most > wishes.size() && add_move(draft, best) > 0;
   }
 
   // Doubles the cluster with the slots that its members meet next, if those can catch up by
@@ -123,7 +123,12 @@ class Fuser {
       wider.slots[half + j] = partners[j];
       wider.waiting[half + j] = waiting_[partners[j]];
     }
-    for (std::size_t index = 0; index < wider.shape.num_moves; ++index) play(wider, index, half);
+    std::size_t busy = 0;
+    for (std::size_t index = 0; index < wider.shape.num_moves; ++index) {
+      busy += play(wider, index, half);
+    }
+    // Idling through one step is cheaper than another trip through memory.
+    if (busy + half < wider.shape.num_moves * half) return false;
     for (std::size_t j = half; j < 2 * half; ++j) {
       if (wider.index_of(wider.slots[j]) != j) return false;
     }

@@ -38,7 +38,7 @@ inline bool is_singular(const Block& block) {
 std::vector<double> weights_of(Neuron neuron, std::span<const Block> blocks);
 
 /// The gradient by a butterfly's weights from that by its block's entries: the paper's equation
-/// (9), of which (11) is the second row. A rotation has a cheaper way, and is not handled here.
+/// (9), of which (11) is the second row. For a rotation, see `angle_gradient`.
 constexpr void write_weight_gradient(Neuron neuron, const Block& by_entries, double* gradient) {
   const auto [a, b, c, d] = by_entries;
   if (neuron == Neuron::general) {
@@ -47,6 +47,10 @@ constexpr void write_weight_gradient(Neuron neuron, const Block& by_entries, dou
   }
   if (neuron == Neuron::scaled) gradient[1] = b - c;
   gradient[0] = neuron == Neuron::scaled ? a + d : b - c;
+}
+
+constexpr double angle_gradient(const Block& rotation, const Block& by_entries) {
+  return rotation.a * (by_entries.b - by_entries.c) - rotation.b * (by_entries.a + by_entries.d);
 }
 
 }  // namespace orthonet

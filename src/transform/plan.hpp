@@ -25,10 +25,16 @@ class Plan {
 
  private:
   const kernels::Program<T>& program(const Transform& transform, kernels::Layout layout) const;
+  kernels::Program<T> compile(const Transform& transform, const Circuit& circuit,
+                              kernels::Layout layout) const;
+  /// Returns the number of rows that it has done.
+  std::size_t apply_packed(const Transform& transform, MatrixView<const T> x,
+                           MatrixView<T> y) const;
 
   const kernels::NetworkKernels<T>& kernels_;
   LayoutChoice choice_;
   std::array<Lazy<kernels::Program<T>>, 2> programs_;
+  Lazy<kernels::Program<T>> packed_program_;
 };
 
 }  // namespace orthonet

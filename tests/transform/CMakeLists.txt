@@ -1,1 +1,1 @@
-orthonet_add_tests(transform_tests engine_test.cpp transform_test.cpp)
+orthonet_add_tests(transform_tests backward_test.cpp forward_test.cpp transform_test.cpp)

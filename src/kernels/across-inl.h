@@ -1,9 +1,9 @@
-// Moves rows into and out of the tile.
-#if defined(ORTHONET_KERNELS_PORTS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef ORTHONET_KERNELS_PORTS_INL_H
-#undef ORTHONET_KERNELS_PORTS_INL_H
+// Moves rows or columns into and out of a tile of the across layout.
+#if defined(ORTHONET_KERNELS_ACROSS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef ORTHONET_KERNELS_ACROSS_INL_H
+#undef ORTHONET_KERNELS_ACROSS_INL_H
 #else
-#define ORTHONET_KERNELS_PORTS_INL_H
+#define ORTHONET_KERNELS_ACROSS_INL_H
 #endif
 
 #include <algorithm>
@@ -78,9 +78,15 @@ HWY_INLINE void load_transposed(const Source& source, Vector<T> (&out)[kLanes<T>
 #endif
 
 template <class T>
-HWY_NOINLINE void fill_square(Slices<const T> rows, const std::uint32_t* addresses, T* slice) {
+HWY_NOINLINE void fill_square(Slices<const T> rows, const std::uint32_t* addresses, const T* scales, T* slice) {
   Vector<T> wires[kLanes<T>];
   load_transposed<T>(rows, wires);
+  if (scales != nullptr) {
+    ORTHONET_UNROLL
+    for (std::size_t c = 0; c < kLanes<T>; ++c) {
+      wires[c] = hn::Mul(wires[c], hn::Set(Tag<T>(), scales[c]));
+    }
+  }
   ORTHONET_UNROLL
   for (std::size_t c = 0; c < kLanes<T>; ++c) hn::Store(wires[c], Tag<T>(), slice + addresses[c]);
 }
@@ -99,14 +105,9 @@ HWY_NOINLINE void drain_square(const T* slice, const std::uint32_t* addresses, V
   }
 }
 
-template <class T>
-HWY_INLINE Vector<T> scales_at(const T* scales, std::size_t column) {
-  return scales != nullptr ? hn::LoadU(Tag<T>(), scales + column) : hn::Set(Tag<T>(), T{1});
-}
-
 /// Fills one slice of the across layout from a vector's worth of rows or fewer.
 template <class T>
-HWY_INLINE void fill_across(const Port& port, Slices<const T> rows, std::size_t num_rows,
+HWY_INLINE void fill_slice(const Port& port, Slices<const T> rows, std::size_t num_rows,
                             const T* scales, T* slice) {
   constexpr std::size_t kSide = kLanes<T>;
   const Tag<T> d;
@@ -120,25 +121,24 @@ HWY_INLINE void fill_across(const Port& port, Slices<const T> rows, std::size_t 
     }
     return;
   }
-  const bool direct = num_rows == kSide && scales == nullptr;
+  const bool direct = num_rows == kSide;
   HWY_ALIGN T copy[kSide * kSide];
   std::fill(copy + num_rows * kSide, copy + kSide * kSide, T{0});
   for (std::size_t next = 0; next < cols; next += kSide) {
     const std::size_t c = std::min(next, cols - kSide);  // The last square overlaps.
     Slices<const T> square{rows.data + c, rows.stride};
     if (!direct) {
-      const Vector<T> factors = scales_at(scales, c);
       for (std::size_t r = 0; r < num_rows; ++r) {
-        hn::Store(hn::Mul(hn::LoadU(d, square[r]), factors), d, copy + r * kSide);
+        hn::Store(hn::LoadU(d, square[r]), d, copy + r * kSide);
       }
       square = {copy, kSide};
     }
-    fill_square(square, addresses + c, slice);
+    fill_square(square, addresses + c, scales != nullptr ? scales + c : nullptr, slice);
   }
 }
 
 template <class T>
-HWY_INLINE void drain_across(const Port& port, const T* slice, const T* scales, Slices<T> rows,
+HWY_INLINE void drain_slice(const Port& port, const T* slice, const T* scales, Slices<T> rows,
                              std::size_t num_rows) {
   constexpr std::size_t kSide = kLanes<T>;
   const Tag<T> d;
@@ -164,93 +164,24 @@ HWY_INLINE void drain_across(const Port& port, const T* slice, const T* scales, 
   }
 }
 
-template <class T>
-HWY_INLINE void fill_along(const Port& port, const T* row, const T* scales, T* slice) {
-  const Tag<T> d;
-  const std::uint32_t* addresses = port.addresses.data();
-  const std::size_t cols = port.addresses.size();
-  for (const auto [column, contiguous] : port.chunks) {
-    if (contiguous) {
-      Vector<T> values = hn::LoadU(d, row + column);
-      if (scales != nullptr) values = hn::Mul(values, hn::Load(d, scales + column));
-      hn::StoreU(values, d, slice + addresses[column]);
-      continue;
-    }
-    const std::size_t end = std::min(cols, column + kLanes<T>);
-    if (scales == nullptr) {
-      ORTHONET_UNROLL
-      for (std::size_t c = column; c < end; ++c) slice[addresses[c]] = row[c];
-    } else {
-      for (std::size_t c = column; c < end; ++c) slice[addresses[c]] = scales[c] * row[c];
-    }
-  }
-}
-
-template <class T>
-HWY_INLINE Vector<T> gather(const T* slice, const std::uint32_t* addresses) {
-  const hn::Rebind<std::int32_t, Tag<T>> narrow;
-  const auto indices = hn::LoadU(narrow, reinterpret_cast<const std::int32_t*>(addresses));
-  if constexpr (sizeof(T) == sizeof(std::int32_t)) {
-    return hn::GatherIndex(Tag<T>(), slice, indices);
-  } else {
-    return hn::GatherIndex(Tag<T>(), slice, hn::PromoteTo(hn::RebindToSigned<Tag<T>>(), indices));
-  }
-}
-
-template <class T>
-HWY_INLINE void drain_along(const Port& port, const T* slice, const T* scales, T* row) {
-  const Tag<T> d;
-  const std::uint32_t* addresses = port.addresses.data();
-  const std::size_t cols = port.addresses.size();
-  for (const auto [column, contiguous] : port.chunks) {
-    if (column + kLanes<T> > cols) {
-      for (std::size_t c = column; c < cols; ++c) {
-        row[c] = (scales != nullptr ? scales[c] : 1) * slice[addresses[c]];
-      }
-      continue;
-    }
-    Vector<T> values =
-        contiguous ? hn::LoadU(d, slice + addresses[column]) : gather(slice, addresses + column);
-    if (scales != nullptr) values = hn::Mul(values, hn::Load(d, scales + column));
-    hn::StoreU(values, d, row + column);
-  }
-}
-
-template <Layout kLayout, class T>
-inline constexpr std::size_t kRowsPerSlice = kLayout == Layout::across ? kLanes<T> : 1;
-
 /// Copies `rows` into the tile, times `scales` unless that is null, and clears the other wires.
-template <Layout kLayout, class T>
-HWY_INLINE void fill(const Port& port, Slices<const T> rows, std::size_t num_rows, const T* scales,
-                     Slices<T> tile) {
-  constexpr std::size_t kRows = kRowsPerSlice<kLayout, T>;
-  if (kLayout == Layout::along && port.chunks.empty() && port.blanks.empty()) return;
-  for (std::size_t r = 0; r < num_rows; r += kRows) {
-    T* slice = tile[r / kRows];
+template <class T>
+HWY_NOINLINE void fill_across(const Port& port, Slices<const T> rows, std::size_t num_rows,
+                              const T* scales, Slices<T> tile) {
+  for (std::size_t r = 0; r < num_rows; r += kLanes<T>, tile = tile.from(1)) {
     for (const std::uint32_t blank : port.blanks) {
-      hn::Store(hn::Zero(Tag<T>()), Tag<T>(), slice + blank);
+      hn::Store(hn::Zero(Tag<T>()), Tag<T>(), tile.data + blank);
     }
-    if constexpr (kLayout == Layout::across) {
-      fill_across(port, rows.from(r), std::min(kRows, num_rows - r), scales, slice);
-    } else {
-      fill_along(port, rows[r], scales, slice);
-    }
+    fill_slice(port, rows.from(r), std::min(kLanes<T>, num_rows - r), scales, tile.data);
   }
 }
 
 /// Copies the tile out to `rows`, times `scales` unless that is null.
-template <Layout kLayout, class T>
-HWY_INLINE void drain(const Port& port, Slices<T> tile, const T* scales, Slices<T> rows,
-                      std::size_t num_rows) {
-  constexpr std::size_t kRows = kRowsPerSlice<kLayout, T>;
-  if (kLayout == Layout::along && port.chunks.empty() && port.blanks.empty()) return;
-  for (std::size_t r = 0; r < num_rows; r += kRows) {
-    const T* slice = tile[r / kRows];
-    if constexpr (kLayout == Layout::across) {
-      drain_across(port, slice, scales, rows.from(r), std::min(kRows, num_rows - r));
-    } else {
-      drain_along(port, slice, scales, rows[r]);
-    }
+template <class T>
+HWY_NOINLINE void drain_across(const Port& port, Slices<const T> tile, const T* scales,
+                               Slices<T> rows, std::size_t num_rows) {
+  for (std::size_t r = 0; r < num_rows; r += kLanes<T>, tile = tile.from(1)) {
+    drain_slice(port, tile.data, scales, rows.from(r), std::min(kLanes<T>, num_rows - r));
   }
 }
 
@@ -260,21 +191,16 @@ inline constexpr std::size_t kWiresAhead = 8;
 /// Fills the across layout from `count` columns of `wires`, which lie as it wants them.
 template <class T>
 HWY_INLINE void fill_columns(const Port& port, Slices<const T> wires, std::size_t count,
-                             Slices<T> tile) {
+                             const T* scales, Slices<T> tile) {
   const Tag<T> d;
-  const std::size_t whole = count / kLanes<T>;
-  const std::size_t rest = count % kLanes<T>;
   for (std::size_t s = 0; s * kLanes<T> < count; ++s) {
     for (const std::uint32_t blank : port.blanks) hn::Store(hn::Zero(d), d, tile[s] + blank);
   }
   for (const std::uint32_t address : port.addresses) {
+    const Vector<T> scale = hn::Set(d, scales != nullptr ? *scales++ : T{1});
     __builtin_prefetch(wires[kWiresAhead]);
-    for (std::size_t s = 0; s < whole; ++s) {
-      hn::Store(hn::LoadU(d, wires.data + s * kLanes<T>), d, tile[s] + address);
-    }
-    if (rest != 0) {
-      hn::Store(hn::Zero(d), d, tile[whole] + address);
-      std::copy_n(wires.data + whole * kLanes<T>, rest, tile[whole] + address);
+    for (std::size_t c = 0, s = 0; c < count; c += kLanes<T>, ++s) {
+      hn::Store(hn::Mul(load(wires.data + c, count - c), scale), d, tile[s] + address);
     }
     wires.data = wires[1];
   }
@@ -284,16 +210,11 @@ template <class T>
 HWY_INLINE void drain_columns(const Port& port, Slices<T> tile, const T* scales, Slices<T> wires,
                               std::size_t count) {
   const Tag<T> d;
-  const std::size_t whole = count / kLanes<T>;
   for (const std::uint32_t address : port.addresses) {
-    const T scale = *scales++;
+    const Vector<T> scale = hn::Set(d, *scales++);
     __builtin_prefetch(wires[kWiresAhead]);
-    for (std::size_t s = 0; s < whole; ++s) {
-      const Vector<T> values = hn::Mul(hn::Load(d, tile[s] + address), hn::Set(d, scale));
-      hn::StoreU(values, d, wires.data + s * kLanes<T>);
-    }
-    for (std::size_t c = whole * kLanes<T>; c < count; ++c) {
-      wires.data[c] = scale * tile[whole][address + c % kLanes<T>];
+    for (std::size_t c = 0, s = 0; c < count; c += kLanes<T>, ++s) {
+      store(hn::Mul(hn::Load(d, tile[s] + address), scale), wires.data + c, count - c);
     }
     wires.data = wires[1];
   }
