@@ -55,7 +55,8 @@ def main() -> None:
     if unknown := [part for part in parts if part not in PARTS]:
         parser.error(f"there is no part named {unknown[0]}")
     on.set_num_threads(1)
-    blas = "OpenBLAS {version} on {architecture}".format_map(threadpool_info()[0])
+    openblas = next(pool for pool in threadpool_info() if pool["internal_api"] == "openblas")
+    blas = "OpenBLAS {version} on {architecture}".format_map(openblas)
     peers = ", ".join(f"{name} {version(name)}" for name in ("ducc0", "scipy", "scikit-learn"))
     print(
         f"\nOurs on {native.target()}; {peers}, {blas}.",

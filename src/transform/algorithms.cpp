@@ -203,18 +203,23 @@ Signals rfft(NetworkBuilder& network, const Signals& x, std::size_t first) {
   return y;
 }
 
-// H(k) = Re X(k) - Im X(k), and H(N - k) is their sum.
+// H(k) = E(k) + O(k) cos(a) + O(N/2 - k) sin(a), for a = 2 pi k / N. H(N/2 + k) subtracts instead.
 Signals hartley(NetworkBuilder& network, const Signals& x, std::size_t first) {
-  const std::size_t size = x.size();
-  const Signals packed = rfft(network, x, first);
-  Signals y(size);
-  y[0] = packed.front();
-  y[size / 2] = packed.back();
-  for (std::size_t k = 1; k < size / 2; ++k) {
-    network.add_and_subtract(first + 2 * levels(size), y[size - k] = packed[2 * k - 1],
-                             y[k] = packed[2 * k], kRootHalf);
+  const std::size_t half = x.size() / 2;
+  if (half == 0) return x;
+  auto [even, odd] = decimate(x);
+  even = hartley(network, even, first);
+  odd = hartley(network, odd, first);
+  const std::size_t stage = first + 2 * levels(half);
+  for (std::size_t k = 1; k < half / 2; ++k) {
+    network.rotate(stage, odd[k], odd[half - k], pi_times(k, half));
+    odd[half - k] = -odd[half - k];
   }
-  return y;
+  for (std::size_t k = 0; k < half; ++k) {
+    network.add_and_subtract(stage + 1, even[k], odd[k], kRootHalf);
+  }
+  even.insert(even.end(), odd.begin(), odd.end());
+  return even;
 }
 
 Signals hadamard(NetworkBuilder& network, const Signals& x, std::size_t first) {
