@@ -27,6 +27,8 @@ namespace {
 // Half of the registers hold a group; the rest hold coefficients and partners.
 constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 constexpr int kGroupBits = kHas32Registers ? 4 : 3;
+// The fallbacks are not worth the time that these take to compile.
+constexpr bool kHasPlainKernels = kHas32Registers || HWY_TARGET == HWY_AVX2;
 // Sums move to double precision this often, so that rounding does not grow with the rows.
 constexpr std::size_t kSlicesBetweenTotals = 512;
 
@@ -94,7 +96,8 @@ class Tile {
   static constexpr std::size_t kKinds = kNotPlain + 1;
   template <int kBits, int kPlainBits, Form kForm>
   using StepsFor =
-      std::conditional_t<kPlainBits == kBits || (kBits >= kGroupBits - 1 && kPlainBits < kBits),
+      std::conditional_t<kHasPlainKernels && (kPlainBits == kBits ||
+                                              (kBits >= kGroupBits - 1 && kPlainBits < kBits)),
                          PlainSteps<Registers<T, kLayout, kBits>, kPlainBits, kForm>,
                          AnySteps<Registers<T, kLayout, kBits>>>;
 
@@ -123,7 +126,7 @@ class Tile {
   }
 
   HWY_INLINE void backward_group(std::size_t g, T* sums) {
-    static constexpr auto kBackward = backward_table(std::make_index_sequence<kGroupBits + 1>());
+    static constexpr auto kBackward = backward_table(std::make_index_sequence<kGroupBits>());
     static constexpr auto kReverse = reverse_table(std::make_index_sequence<kGroupBits * kKinds>());
     const Group& group = program_.groups[g];
     if (program_.products == Products::block) return kBackward[group.bits](*this, g, sums);

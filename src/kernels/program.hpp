@@ -125,7 +125,7 @@ enum class Products : std::uint8_t {
   none = 0,
   /// Its error times its partner's output: all that a rotation needs. A lane in the lower of two
   /// vectors also takes off its partner's product. Every block must be orthogonal, because the
-  /// values go back beside their errors, and a group may fill only half as many registers.
+  /// values go back beside their errors.
   angle = 1,
   /// Its input times its own error and then, for all lanes again, its partner's.
   block = 2,
@@ -165,7 +165,7 @@ struct BackwardRows {
 template <class T>
 struct NetworkKernels {
   std::size_t lanes;
-  int group_bits;  ///< Of the largest group that stays in registers.
+  int group_bits;  ///< Of the largest group that stays in registers; one fewer for training.
 
   /// `y` may be `x` itself, but may not overlap it otherwise.
   void (*forward)(const Program<T>& program, MatrixView<const T> x, MatrixView<T> y, T* tile,

@@ -17,7 +17,7 @@ struct Compiled {
   Compiled(const Circuit& circuit, const kernels::NetworkKernels<T>& kernels,
            kernels::Layout layout, kernels::Products products)
       : schedule(circuit, layout == kernels::Layout::along ? kernels.lanes : 1,
-                 kernels.group_bits - (products == kernels::Products::angle ? 1 : 0)) {
+                 kernels.group_bits - (products == kernels::Products::none ? 0 : 1)) {
     mark_ends(circuit, layout, schedule);
     const TileShape shape{layout, kernels.lanes, sizeof(T)};
     program = {.layout = layout,

@@ -26,7 +26,7 @@ constexpr double kScatteredColumn = 1.3;
 constexpr double kAcrossStep = 0.9;
 constexpr double kTranspositionRound = 1.3;  // For each column.
 constexpr double kAlongBackward = 3.5;
-constexpr double kPackedShare = 0.85;  // Of the estimate, since packed groups are always full.
+constexpr double kPackedShare = 0.9;  // Of the estimate, since packed groups are always full.
 
 // Short rows are packed until this many vectors hold them, but a group takes only so many copies.
 constexpr std::size_t kPackedVectors = 64;
