@@ -20,13 +20,11 @@ from orthonet.sklearn import FastPCA, OrthoClassifier, OrthoRegressor
 SMALL = {"hidden_layer_sizes": (32, 16), "max_iter": 30, "random_state": 0}
 
 # scikit-learn's MLP sidesteps this one, by changing to a solver that takes whole batches.
-REPEATED_ROWS = {
-    "check_sample_weight_equivalence_on_dense_data": "the descent differs in batches or in rounding"
-}
+REPEATED_ROWS = {"check_sample_weight_equivalence_on_dense_data": "rounding steers a greedy search"}
 
 
 @parametrize_with_checks(
-    [OrthoClassifier(), OrthoRegressor(), FastPCA()], expected_failed_checks=lambda _: REPEATED_ROWS
+    [OrthoClassifier(), OrthoRegressor(), FastPCA()], expected_failed_checks=lambda estimator: REPEATED_ROWS if isinstance(estimator, FastPCA) else {}
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -190,8 +188,14 @@ def test_partial_fit_learns_from_pieces(rng):
         estimator.partial_fit(X[rows], Y[rows], classes=[0, 1, 2, 3])
     assert estimator.score(X, Y) > 0.9
     assert estimator.predict_proba(X).shape == (150, 4)
-    with pytest.warns(UserWarning, match="'column 2'.*constant"):
-        OrthoRegressor((8,)).partial_fit(X * [1, 0, 1, 1], Y)
+
+
+def test_partial_fit_reads_a_column_that_was_constant_at_first(rng):
+    x = rng.normal(size=(200, 2))
+    estimator = OrthoRegressor((16,), random_state=0).partial_fit(x * [1, 0], x[:, 0])
+    for _ in range(100):
+        estimator.partial_fit(x, x.sum(axis=1))
+    assert estimator.score(x, x.sum(axis=1)) > 0.9
 
 
 def test_weights_move_the_boundary(rng):

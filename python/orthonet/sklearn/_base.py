@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -213,10 +212,6 @@ class OrthoEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             validate_data(self, table, skip_check_array=True)
         self._adopt(Model(core, classes))
         self.n_iter_ = len(self.loss_curve_) - before
-        unread = [name for name, role, _ in core.columns() if role == "constant"]
-        if incremental and not resumes and unread:
-            message = f"{unread} are constant in the first rows, so the model will never read them"
-            warnings.warn(message, UserWarning, stacklevel=4)
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model
