@@ -24,7 +24,10 @@ REPEATED_ROWS = {"check_sample_weight_equivalence_on_dense_data": "rounding stee
 
 
 @parametrize_with_checks(
-    [OrthoClassifier(), OrthoRegressor(), FastPCA()], expected_failed_checks=lambda estimator: REPEATED_ROWS if isinstance(estimator, FastPCA) else {}
+    [OrthoClassifier(), OrthoRegressor(), FastPCA()],
+    expected_failed_checks=lambda estimator: (
+        REPEATED_ROWS if isinstance(estimator, FastPCA) else {}
+    ),
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
