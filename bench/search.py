@@ -225,10 +225,16 @@ def speed(program: Program, options: argparse.Namespace) -> None:
         ours = min(program.learn("decorrelate", rows)["seconds"] for _ in range(2))
         compare_times(f"learn, {rows.dtype}", ours, seconds(partial(pca.fit, rows)), "PCA.fit")
     basis = np.ascontiguousarray(pca.components_.T)
-    for count in (256, 10000):
-        product = partial(np.matmul, train[:count], basis, out=np.empty_like(train[:count]))
-        ours = program.apply_seconds(train[:count])
-        compare_times(f"apply to {count} rows", ours, seconds(product, 20), "dense product")
+    for count in (256, 2000, 10000):
+        rows, out = train[:count], np.empty_like(train[:count])
+        rivals = partial(np.matmul, rows, basis, out=out), partial(np.negative, rows, out=out)
+        # In turns, so that a noisy moment does not fall on one of them alone.
+        turns = [
+            [program.apply_seconds(rows), *(seconds(job, 5) for job in rivals)] for _ in range(7)
+        ]
+        ours, dense, one_pass = np.min(turns, axis=0)
+        compare_times(f"apply to {count} rows", ours, dense, "dense product")
+        print(f"  one pass over the same memory: {one_pass:.3g} s")
 
 
 def graph(program: Program, options: argparse.Namespace) -> None:

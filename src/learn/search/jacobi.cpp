@@ -77,13 +77,13 @@ double weight_of(Criterion criterion, double diagonal) {
 
 // The score below which a pair of this matching is better left out: it would cost as much to apply
 // as any other, and take its wires' room from a stronger pair of the next round. On digits,
-// pictures, signals and graphs this saves 20 to 35% of the butterflies.
+// pictures, signals and graphs this saves 20 to 40% of the butterflies.
 double least_score(std::span<const Pair> best_first, Criterion criterion) {
   const double half_median = best_first[best_first.size() / 2].score / 2;
   if (criterion == Criterion::off_diagonal) return half_median;
-  // A squared correlation, of which a whole stage would gain only 0.03 dB.
-  constexpr double kWeak = 0.015;
-  return std::clamp(kWeak, half_median, best_first[best_first.size() / 4].score);
+  // A squared correlation, of which a whole stage would gain only 0.04 dB.
+  constexpr double kWeak = 0.02;
+  return std::clamp(kWeak, half_median, best_first[best_first.size() / 8].score);
 }
 
 void grow_by_stages(RotationNetwork& network, TurningMatrix& matrix, const JacobiTask& task,
