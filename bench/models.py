@@ -1,17 +1,19 @@
 """Train orthonet's models side by side with scikit-learn's MLP, LightGBM and PyTorch.
 
-    python bench/models.py --data DIR [tables | TABLE... | mnist | epoch | reward]
+    python bench/models.py --data DIR [tables | TABLE... | mnist | epoch | reward | unrewarded]
 
-DIR holds tables/ and mnist/ as docs/models.md describes. Everything runs with its defaults, on the
-same rows and the same number of threads. orthonet's time is that of the whole program, from reading
-the file to saving the model; a peer's is that of `fit` alone. Results collect in --results, so the
-parts may run one at a time.
+DIR holds tables/ and mnist/ as docs/performance-models.md describes. Everything runs with its
+defaults, on the same rows and the same number of threads. orthonet's time is that of the whole
+program, from reading the file to saving the model; a peer's is that of `fit` alone. Results collect
+in --results, so the parts may run one at a time.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import gzip
+import io
 import json
 import statistics
 import subprocess
@@ -39,6 +41,7 @@ from threadpoolctl import threadpool_limits
 
 Figures = dict[str, float]
 SPLITS = 3
+PARTS = ["tables", "mnist", "epoch", "reward", "unrewarded"]
 
 
 @dataclass
@@ -185,6 +188,13 @@ class Bench:
             "default": under(),
         }
 
+    def unrewarded(self) -> dict[str, Figures]:
+        """Every table at w = 0, to set beside the defaults."""
+        return {
+            name: self.on_splits(name, lambda *split: self.ours(*split, "-w", 0))
+            for name in tables(self.data)
+        }
+
     def mnist_files(self, part: str) -> list[Path]:
         names = f"{part}-images-idx3-ubyte.gz", f"{part}-labels-idx1-ubyte.gz"
         return [self.data / "mnist" / name for name in names]
@@ -213,8 +223,8 @@ class Bench:
         return results
 
     def epoch(self) -> dict[str, Figures]:
-        """784-256-64-10 with ReLU and Adam, 128 rows a step, in float32. Each time is the slope
-        between a short and a long run, the best of three of each, which leaves setting up out."""
+        """784-256-64-10 with ReLU and Adam, 128 rows a step, in float32. The rivals take
+        turns, and each time is the median of their epochs, without the first of a turn."""
         x, y = self.mnist_arrays("train")
 
         # The peers take as long on any pixels, but orthonet skips blank ones. Noise leaves none.
@@ -222,33 +232,49 @@ class Bench:
         noisy = self.scratch / "noisy.npy"
         np.save(noisy, x + np.random.default_rng(0).random(x.shape, np.float32) / 255)
 
-        def ours(images: Path, weight: float, epochs: int) -> None:
-            options = f"--hidden 256,64 --activation relu --batch-size 128 --epochs {epochs}"
-            options += f" --dropout 0 --validation-fraction 0 --head trained -w {weight}"
-            self.train(images, labels, *options.split())
+        # Each of these returns the clock's reading after every epoch.
+        def ours(images: Path, weight: float) -> list[float]:
+            options = "--scaling shared --hidden 256,64 --batch-size 128 --epochs 7 --dropout 0"
+            options += f" --validation-fraction 0 --head trained -w {weight}"
+            self.train(images, labels, "--curves", self.scratch / "curves.csv", *options.split())
+            return list(pd.read_csv(self.scratch / "curves.csv")["seconds"])
 
-        def scikit_learn(epochs: int) -> None:
-            MLPClassifier((256, 64), batch_size=128, max_iter=epochs, random_state=0).fit(x, y)
+        def scikit_learn() -> list[float]:
+            """It has no hook, but prints a line after each epoch."""
+            clock = LineClock()
+            with contextlib.redirect_stdout(clock):
+                MLPClassifier((256, 64), batch_size=128, max_iter=3, verbose=True).fit(x, y)
+            return clock.readings
 
-        runs: dict[str, tuple[Callable[[int], None], int]] = {
-            "orthonet": (partial(ours, pixels, 0), 12),
-            "orthonet with the reward": (partial(ours, pixels, 0.05), 12),
-            "orthonet, no blank pixels": (partial(ours, noisy, 0), 8),
-            "pytorch": (partial(train_in_pytorch, x, y, self.threads), 3),
-            "scikit-learn": (scikit_learn, 2),
+        rivals: dict[str, Callable[[], list[float]]] = {
+            "orthonet": partial(ours, pixels, 0),
+            "orthonet with the reward": partial(ours, pixels, 0.05),
+            "orthonet, no blank pixels": partial(ours, noisy, 0),
+            "pytorch": partial(train_in_pytorch, x, y, self.threads, 4),
+            "scikit-learn": scikit_learn,
         }
-        times: dict[tuple[str, int], list[float]] = {}
-        for _ in range(3):
-            for name, (run, more) in runs.items():
-                for epochs in (1, 1 + more):
-                    times.setdefault((name, epochs), []).append(seconds(partial(run, epochs)))
+        times: dict[str, list[float]] = {name: [] for name in rivals}
+        for _ in range(6):
+            for name, run in rivals.items():
+                times[name].extend(np.diff(run()))
+        quartiles = ("lower quartile", "seconds", "upper quartile")
         return {
-            name: {"seconds": (min(times[name, 1 + more]) - min(times[name, 1])) / more}
-            for name, (_, more) in runs.items()
+            name: dict(zip(quartiles, statistics.quantiles(values, n=4), strict=True))
+            for name, values in times.items()
         }
 
 
-def train_in_pytorch(x: Any, y: Any, threads: int, epochs: int) -> None:
+class LineClock(io.StringIO):
+    def __init__(self) -> None:
+        super().__init__()
+        self.readings: list[float] = []
+
+    def write(self, text: str) -> int:
+        self.readings += [time.perf_counter()] * text.count("\n")
+        return len(text)
+
+
+def train_in_pytorch(x: Any, y: Any, threads: int, epochs: int) -> list[float]:
     """At its best: tensors in memory, no DataLoader, fused Adam, and subnormal numbers flushed."""
     import torch
 
@@ -258,23 +284,29 @@ def train_in_pytorch(x: Any, y: Any, threads: int, epochs: int) -> None:
     network = torch.nn.Sequential(linear(784, 256), relu(), linear(256, 64), relu(), linear(64, 10))
     optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.95), fused=True)
     inputs, labels = torch.from_numpy(x), torch.from_numpy(y.astype(np.int64))
+    readings = []
     for _ in range(epochs):
         for batch in torch.randperm(len(inputs)).split(128):
             optimizer.zero_grad()
             outputs = network(inputs.index_select(0, batch))
             torch.nn.functional.cross_entropy(outputs, labels[batch]).backward()
             optimizer.step()
+        readings.append(time.perf_counter())
     torch.set_flush_denormal(False)
+    return readings
 
 
 def show(results: dict[str, dict[str, Figures]]) -> None:
     for part, rows in results.items():
         frame = pd.DataFrame(rows).T
+        if part == "unrewarded" and "tables" in results:
+            kept = ["error", "raw_effective_rank"]
+            frame = (pd.DataFrame(results["tables"]).T[kept] / frame[kept]).add_suffix(" / w = 0")
         if part == "tables":
             frame = frame.drop(columns=frame.filter(like="raw_").columns)
             for peer in ("mlp", "lightgbm"):
                 frame[f"error / {peer}"] = frame["error"] / frame[f"{peer} error"]
-            ratios = frame.filter(like="/")
+        if not (ratios := frame.filter(like="/")).empty:
             frame.loc["geometric mean"] = np.exp(np.log(ratios).mean())
         print(f"\n{part}\n{frame.to_string(float_format='{:.5g}'.format, na_rep='')}")
 
@@ -283,14 +315,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", default=["tables", "mnist", "epoch", "reward"])
+    parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--program", type=Path, default=Path("build/release/orthonet"))
     parser.add_argument("--results", type=Path, default=Path("build/models.json"))
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
     names = list(tables(arguments.data))
-    if unknown := set(arguments.parts) - {*names, "tables", "mnist", "epoch", "reward"}:
+    if unknown := set(arguments.parts) - {*names, *PARTS}:
         parser.error(f"there is no part {', '.join(unknown)}; the tables are {', '.join(names)}")
     warnings.simplefilter("ignore", ConvergenceWarning)
 

@@ -31,12 +31,19 @@ void refuse_reshaping(const TrainOptions& options) {
   }
 }
 
-Model learn(Options options, Context& context) {
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+Model learn(Options options, const std::optional<Model>& earlier,
+            const ProgressCallback& on_progress, Context& context) {
   TrainOptions& training = options.training;
   training.seed = context.seed;
-  training.on_progress = context.progress();
+  training.on_progress = on_progress;
   const bool is_weighted = !options.weight_column.empty();
-  if (options.from.empty()) {
+  if (!earlier) {
     if (options.head_only) fail("--head-only needs a model, given with --from");
     if (is_weighted) training.columns.ignore.push_back(options.weight_column);
     LabelledRows rows(options.data, training, context);
@@ -44,17 +51,19 @@ Model learn(Options options, Context& context) {
     return train(rows.inputs(), rows.targets(), training);
   }
   refuse_reshaping(training);
-  const Model model = load_model(options.from);
+  const Model& model = *earlier;
   LabelledRows rows(options.data, model, context);
   if (is_weighted) training.sample_weights = rows.numbers(options.weight_column);
   return options.head_only ? solve_head(model, rows.inputs(), rows.targets(), training)
                            : train(model, rows.inputs(), rows.targets(), training);
 }
 
-void write_curves(const Model& model, const std::string& path) {
+// `ends` holds the time at the end of each epoch from the number `first` on.
+void write_curves(const Model& model, std::size_t first, const std::vector<double>& ends,
+                  const std::string& path) {
   CsvWriter csv(path);
   for (const char* name : {"epoch", "loss", "validation_loss", "validation_error", "measure",
-                           "correlation_measure", "effective_rank"}) {
+                           "correlation_measure", "effective_rank", "seconds"}) {
     csv.text(name);
   }
   csv.end_row();
@@ -65,6 +74,8 @@ void write_curves(const Model& model, const std::string& path) {
         .number(validation_loss)
         .number(validation_error);
     csv.number(measure.covariance).number(measure.correlation).number(measure.effective_rank);
+    const bool is_timed = number > first && number - first <= ends.size();
+    csv.text(is_timed ? fmt::format("{:.4f}", ends[number - first - 1]) : "");
     csv.end_row();
   }
   csv.commit();
@@ -73,12 +84,21 @@ void write_curves(const Model& model, const std::string& path) {
 void run(const Options& options, Context& context) {
   context.will_write(options.output);
   if (!options.curves.empty()) context.will_write(options.curves);
-  const auto start = std::chrono::steady_clock::now();
-  const Model model = learn(options, context);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  const auto start = Clock::now();
+  std::vector<double> ends;
+  const auto on_progress = [&, show = context.progress()](const Progress& progress) {
+    if (progress.phase == "training" && progress.done > ends.size())
+      ends.push_back(seconds_since(start));
+    return show(progress);
+  };
+  std::optional<Model> earlier;
+  if (!options.from.empty()) earlier = load_model(options.from);
+  const Model model = learn(options, earlier, on_progress, context);
+  const double seconds = seconds_since(start);
   save(model, options.output);
-  if (!options.curves.empty()) write_curves(model, options.curves);
-  context.print(describe(model).set("seconds", std::round(elapsed.count() * 1000) / 1000));
+  if (!options.curves.empty())
+    write_curves(model, earlier ? earlier->history().size() : 0, ends, options.curves);
+  context.print(describe(model).set("seconds", std::round(seconds * 1000) / 1000));
 }
 
 template <class Choice, class Value>
@@ -178,7 +198,7 @@ void add_train(Command& program) {
   add_descent_options(command, options.training);
   command.option("--from", options.from, "A model to train further").value_name("FILE");
   command.flag("--head-only", options.head_only, "With --from: only solve the head, in one pass");
-  command.option("--curves", options.curves, "Write each epoch's losses and measures as CSV")
+  command.option("--curves", options.curves, "Write each epoch's losses, measures and time as CSV")
       .value_name("FILE");
   command.on_run([&options](Context& context) { run(options, context); });
 }

@@ -47,7 +47,9 @@ TEST_F(ModelProgram, TrainsInspectsPredictsAndEvaluates) {
             ContainsRegex("id +identifier, left out"), ContainsRegex("sugar +number, 1 missing"));
   EXPECT_THAT(train_on("fruit.csv --target state --curves curves.csv").out, summary);
   EXPECT_THAT(succeed("orthonet inspect m").out, summary);
-  EXPECT_EQ(std::ranges::count(read_bytes(path("curves.csv")), '\n'), 41);
+  const Column seconds = load_table(path("curves.csv")).back();
+  ASSERT_EQ(seconds.values.size(), 40);
+  EXPECT_GT(seconds.values.back(), seconds.values.front());
 
   write("new.csv", "kind,extra,sugar,id,weight\npear,1,0.5,007,8.5\nfig,1,,008,1.2\n");
   const Outcome predicted = succeed("orthonet predict m new.csv --keep id");
