@@ -7,13 +7,13 @@
 namespace orthonet::cli {
 namespace {
 
-struct Options {
+struct EvaluateArguments {
   std::string model;
   DataOptions data;
   bool importances = false;
 };
 
-void run(const Options& options, Context& context) {
+void run(const EvaluateArguments& options, Context& context) {
   const Model model = load_model(options.model);
   const LabelledRows rows(options.data, model, context);
   Report report = evaluate(model, rows.inputs(), rows.targets());
@@ -32,7 +32,7 @@ void add_evaluate(Command& program) {
   Command command = program.subcommand("evaluate", "Score a model on labelled rows",
                                        "orthonet evaluate m.safetensors test.csv --importances\n"
                                        "orthonet evaluate m.safetensors images.idx labels.idx");
-  auto& options = command.make_options<Options>();
+  auto& options = command.make_options<EvaluateArguments>();
   command.option("model", options.model, "What train wrote").value_name("FILE").required();
   add_data_options(command, options.data);
   command.flag("--importances", options.importances,

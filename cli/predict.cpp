@@ -17,7 +17,7 @@
 namespace orthonet::cli {
 namespace {
 
-struct Options {
+struct PredictArguments {
   std::string model;
   std::string path;
   std::string output = "-";
@@ -29,7 +29,7 @@ struct Options {
 // A row holds the kept cells, the prediction, and then what else was asked for.
 class TableOutput {
  public:
-  TableOutput(const Options& options, const Model& model, ColumnReader& reader)
+  TableOutput(const PredictArguments& options, const Model& model, ColumnReader& reader)
       : csv_(options.output), model_(model), reader_(reader) {
     for (const std::string& name : options.keep) kept_.push_back(find_column(reader, name));
     std::vector<std::string> names;
@@ -71,7 +71,7 @@ class TableOutput {
 // An array holds one thing: the features, the probabilities, or else the predictions.
 class ArrayOutput {
  public:
-  ArrayOutput(const Options& options, const Model& model, ColumnReader& /*reader*/)
+  ArrayOutput(const PredictArguments& options, const Model& model, ColumnReader& /*reader*/)
       : wanted_(options.wanted) {
     if (!options.keep.empty() || (wanted_.features && wanted_.probabilities)) {
       fail("a .npy file holds one array; write CSV to combine --keep, --proba and --features");
@@ -106,7 +106,7 @@ class ArrayOutput {
 };
 
 template <class Output>
-void stream(const Options& options, Context& context) {
+void stream(const PredictArguments& options, Context& context) {
   const Model model = load_model(options.model);
   if (options.wanted.probabilities && model.task() == Task::regression) {
     fail("{}: is a regression, which has no probabilities", options.model);
@@ -149,7 +149,7 @@ void add_predict(Command& program) {
   Command command = program.subcommand("predict", "Apply a model to new rows, as a stream",
                                        "orthonet predict m.safetensors new.csv --proba --keep id\n"
                                        "orthonet predict m.safetensors x.npy --features -o z.npy");
-  auto& options = command.make_options<Options>();
+  auto& options = command.make_options<PredictArguments>();
   command.option("model", options.model, "What train wrote").value_name("FILE").required();
   command.option("data", options.path, "The rows").value_name("FILE").required();
   command

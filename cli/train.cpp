@@ -12,7 +12,7 @@
 namespace orthonet::cli {
 namespace {
 
-struct Options {
+struct TrainArguments {
   DataOptions data;
   TrainOptions training;
   std::string output;
@@ -37,7 +37,7 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-Model learn(Options options, const std::optional<Model>& earlier,
+Model learn(TrainArguments options, const std::optional<Model>& earlier,
             const ProgressCallback& on_progress, Context& context) {
   TrainOptions& training = options.training;
   training.seed = context.seed;
@@ -81,7 +81,7 @@ void write_curves(const Model& model, std::size_t first, const std::vector<doubl
   csv.commit();
 }
 
-void run(const Options& options, Context& context) {
+void run(const TrainArguments& options, Context& context) {
   context.will_write(options.output);
   if (!options.curves.empty()) context.will_write(options.curves);
   const auto start = Clock::now();
@@ -188,7 +188,7 @@ void add_train(Command& program) {
       "orthonet train table.csv --target species -o m.safetensors\n"
       "orthonet train images.idx.gz labels.idx.gz --layer butterfly -o m.safetensors\n"
       "orthonet train new.csv --from m.safetensors --head-only -o m2.safetensors");
-  auto& options = command.make_options<Options>();
+  auto& options = command.make_options<TrainArguments>();
   command.option("-o,--output", options.output, "The model to write").value_name("FILE").required();
   add_data_options(command, options.data);
   command.option("--weights", options.weight_column, "The column that holds each row's weight")

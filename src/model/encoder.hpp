@@ -46,7 +46,7 @@ struct Encoder {
   Scaling scaling = Scaling::per_column;
 
   /// Learns from the given rows of `inputs`.
-  static Encoder fit(const Inputs& inputs, Rows rows, const TrainOptions& options);
+  static Encoder fit(const Inputs& inputs, Rows rows, const TrainOptions& training);
 
   std::size_t floats_per_field() const { return scaling == Scaling::shared ? 1 : 2; }
   std::size_t width() const { return fields.size() * floats_per_field(); }

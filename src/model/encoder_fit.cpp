@@ -43,7 +43,8 @@ struct Tally {
   double quantile(double share) const {
     auto left = static_cast<std::ptrdiff_t>(share * static_cast<double>(total - 1));
     for (const Run& run : runs) {
-      if ((left -= static_cast<std::ptrdiff_t>(run.count)) < 0) return run.value;
+      left -= static_cast<std::ptrdiff_t>(run.count);
+      if (left < 0) return run.value;
     }
     return runs.back().value;
   }
@@ -135,7 +136,8 @@ std::optional<DateOrder> read_dates(const Column& column, const Tally& tally,
       read[order] += run.count;
       is_date = true;
     }
-    if (!is_date && 10 * (strays += run.count) > tally.total) return std::nullopt;
+    if (!is_date) strays += run.count;
+    if (10 * strays > tally.total) return std::nullopt;
   }
   const bool is_ambiguous = read[1] == read[2] && read[0] < read[1];
   const auto order = read[1] == read[2] ? DateOrder::unknown : DateOrder(read[1] > read[2] ? 1 : 2);

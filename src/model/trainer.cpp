@@ -102,9 +102,8 @@ void Trainer::embed(Rows rows) {
 }
 
 // The first layer. What the background gives acts as a bias.
-void Trainer::forward_sparse(Rows rows) {
+void Trainer::forward_sparse(std::span<const SparseRow> x) {
   const Layer& layer = architecture_.layers[0];
-  const std::span<const SparseRow> x = sparse_->select(rows);
   const std::size_t width = strip_width(layer);
   parallel_for(divide_up(layer.outputs, width), [&](std::size_t strip) {
     const std::size_t col = strip * width, cols = std::min(width, layer.outputs - col);
@@ -118,7 +117,7 @@ void Trainer::forward_sparse(Rows rows) {
 
 void Trainer::forward(Rows rows, bool is_training) {
   rows_ = rows.size();
-  sparse_ ? forward_sparse(rows) : embed(rows);
+  sparse_ ? forward_sparse(sparse_->select(rows)) : embed(rows);
   for (std::size_t i = sparse_ ? 1 : 0; i < architecture_.layers.size(); ++i) {
     const Layer& layer = architecture_.layers[i];
     const MatrixView<float> x = is_training ? training_input(i) : values(i);

@@ -79,7 +79,7 @@ class Trainer {
 
   void load_weights();
   void embed(Rows rows);
-  void forward_sparse(Rows rows);
+  void forward_sparse(std::span<const SparseRow> x);
   void forward(Rows rows, bool is_training);
   Totals squared_loss(Rows rows, float factor);
   Totals cross_entropy(Rows rows, float factor);
