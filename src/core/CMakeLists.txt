@@ -1,3 +1,3 @@
-target_sources(orthonet PRIVATE checks.cpp linear_algebra.cpp random.cpp report.cpp version.cpp)
-set_source_files_properties(version.cpp TARGET_DIRECTORY orthonet
-                            PROPERTIES COMPILE_DEFINITIONS ORTHONET_VERSION="${PROJECT_VERSION}")
+configure_file(version.cpp.in version.cpp @ONLY)
+target_sources(orthonet PRIVATE checks.cpp linear_algebra.cpp random.cpp report.cpp
+                                ${CMAKE_CURRENT_BINARY_DIR}/version.cpp)

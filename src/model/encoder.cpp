@@ -42,8 +42,12 @@ double clip_smoothly(double x) {
 double place_among(const std::vector<double>& knots, double x) {
   if (x <= knots.front()) return 0;
   if (x >= knots.back()) return static_cast<double>(knots.size() - 1);
-  const auto below = std::ranges::upper_bound(knots, x) - 1;
-  return static_cast<double>(below - knots.begin()) + (x - below[0]) / (below[1] - below[0]);
+  // Unlike std::upper_bound, this has no branch to mispredict.
+  const double* below = knots.data();
+  for (std::size_t count = knots.size(); count > 1; count -= count / 2) {
+    below += below[count / 2] <= x ? count / 2 : 0;
+  }
+  return static_cast<double>(below - knots.data()) + (x - below[0]) / (below[1] - below[0]);
 }
 
 }  // namespace

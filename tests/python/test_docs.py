@@ -59,7 +59,7 @@ def files(tmp_path, monkeypatch, rng):
     return {"on": on, "x": rows}
 
 
-@pytest.mark.parametrize("arguments", commands())
+@pytest.mark.parametrize("arguments", list(commands()))
 def test_commands_run(arguments, files, program):
     program(*arguments)
 
