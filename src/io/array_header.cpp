@@ -15,7 +15,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr std::size_t kMaxNpyHeader = std::size_t{1} << 20;
-constexpr std::size_t kNotFound = std::string_view::npos;
 
 // IDX's type codes, with the kind and size of each.
 constexpr std::string_view kIdxCodes = "\x08\x09\x0B\x0C\x0D\x0E";

@@ -7,8 +7,6 @@
 namespace orthonet {
 namespace {
 
-constexpr std::size_t kNotFound = std::string_view::npos;
-
 bool starts_comment(std::string_view text) {
   return text.starts_with("# ") || text.starts_with("##") || text.starts_with("#\n") ||
          text == "#" || text.starts_with("```");

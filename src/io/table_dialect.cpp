@@ -13,7 +13,6 @@ namespace orthonet {
 namespace {
 
 constexpr std::size_t kSampleRecords = 5000;
-constexpr std::size_t kNotFound = std::string_view::npos;
 constexpr NumberFormat kPoint{'.', true};
 constexpr NumberFormat kComma{',', true};
 

@@ -8,6 +8,8 @@
 
 namespace orthonet {
 
+inline constexpr std::size_t kNotFound = std::string_view::npos;
+
 /// Without the spaces, tabs and no-break spaces at either end.
 std::string_view trim(std::string_view text);
 

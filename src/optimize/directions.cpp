@@ -45,9 +45,10 @@ bool ConjugateGradient::forget() {
 
 double Lbfgs::propose(std::span<const double> gradient, std::span<double> direction) {
   std::ranges::transform(gradient, direction.begin(), [](double slope) { return -slope; });
-  for (auto secant = secants_.rbegin(); secant != secants_.rend(); ++secant) {
-    secant->alpha = dot(secant->move, direction) / secant->curvature;
-    add_multiple(-secant->alpha, secant->gradient_change, direction);
+  for (std::size_t age = secants_.size(); age-- > 0;) {
+    Secant& secant = secants_[age];
+    secant.alpha = dot(secant.move, direction) / secant.curvature;
+    add_multiple(-secant.alpha, secant.gradient_change, direction);
   }
   for (std::size_t i = 0; i < direction.size(); ++i)
     direction[i] *= initial_scale_ * preconditioner_[i];
