@@ -6,6 +6,7 @@ target_sources(
           column_reader.cpp
           csv_writer.cpp
           input_file.cpp
+          json.cpp
           model_file.cpp
           output_file.cpp
           records.cpp

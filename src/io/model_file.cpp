@@ -2,17 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "core/checks.hpp"
+#include "io/json.hpp"
 #include "io/transform_file.hpp"
 #include "model/state.hpp"
 #include "orthonet/model_files.hpp"
 
 namespace orthonet {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr std::size_t kHistoryColumns = 7;
 constexpr std::size_t kMaxStoredWidth = std::size_t{1} << 24;
@@ -124,7 +122,7 @@ TensorFile file_of(const ModelState& model) {
 class ModelReader {
  public:
   explicit ModelReader(const TensorFile& file)
-      : file_(file), json_(Json::parse(file.text("model"))) {}
+      : file_(file), json_(parse_json(file.text("model"))) {}
 
   std::shared_ptr<ModelState> read() {
     read_target();
@@ -169,7 +167,7 @@ class ModelReader {
     TargetCode& target = model_->target;
     target.task = choice<Task>(json_.at("task"));
     json_.at("targets").get_to(target.names);
-    json_.at("target_positions").get_to(target.positions);
+    target.positions = whole_numbers(json_.at("target_positions"));
     json_.at("target_means").get_to(target.means);
     json_.at("target_deviations").get_to(target.deviations);
     target.classes = Levels(json_.at("classes").get<std::vector<std::string>>());
@@ -183,11 +181,11 @@ class ModelReader {
 
   void read_columns() {
     for (const Json& column : json_.at("columns")) {
-      model_->encoder.columns.push_back({column.at("name").get<std::string>(),
-                                         choice<Role>(column.at("role")),
-                                         Levels(column.value("levels", std::vector<std::string>())),
-                                         choice<DateOrder>(column.value("date_order", "unknown")),
-                                         column.value("missing", std::size_t{0})});
+      model_->encoder.columns.push_back(
+          {column.at("name").get<std::string>(), choice<Role>(column.at("role")),
+           Levels(column.value("levels", std::vector<std::string>())),
+           choice<DateOrder>(column.value("date_order", "unknown")),
+           column.contains("missing") ? whole_number(column["missing"]) : 0});
     }
   }
 
@@ -195,12 +193,12 @@ class ModelReader {
     Encoder& encoder = model_->encoder;
     encoder.scaling = choice<Scaling>(json_.at("scaling"));
     for (const Json& item : json_.at("fields")) {
-      Field field{.column = item.at("column").get<std::size_t>(),
+      Field field{.column = whole_number(item.at("column")),
                   .part = choice<Part>(item.at("part")),
                   .centre = item.at("centre").get<double>(),
                   .scale = item.at("scale").get<double>(),
                   .knots = item.at("knots").get<std::vector<double>>(),
-                  .channels = item.at("channels").get<std::size_t>()};
+                  .channels = whole_number(item.at("channels"))};
       require(field.column < encoder.columns.size(), "fields");
       const ColumnCode& code = encoder.columns[field.column];
       const bool has_knots = encoder.scaling == Scaling::per_column && code.role != Role::category;
@@ -217,7 +215,7 @@ class ModelReader {
     Architecture& architecture = model_->architecture;
     architecture.embedding = Embedding(model_->encoder);
     for (const Json& layer : json_.at("layers")) {
-      const auto width = layer.at("width").get<std::size_t>();
+      const std::size_t width = whole_number(layer.at("width"));
       require(width >= 1 && width <= kMaxStoredWidth, "layers");
       std::optional<Wiring> wiring;
       if (choice<LayerKind>(layer.at("kind")) == LayerKind::butterfly) {
@@ -227,7 +225,7 @@ class ModelReader {
       }
       architecture.add_layer(width, choice<Activation>(layer.at("activation")), std::move(wiring));
     }
-    const auto count = json_.at("networks").get<std::size_t>();
+    const std::size_t count = whole_number(json_.at("networks"));
     require(!architecture.layers.empty() && count > 0, "layers");
     architecture.add_layer(model_->target.num_outputs(), Activation::identity);
     for (std::size_t n = 0; n < count; ++n) {
@@ -278,7 +276,7 @@ Model get_model(const TensorFile& file) {
   try {
     return Model(ModelReader(file).read());
   } catch (const Json::exception& error) {
-    file.reject(error.what());
+    file.reject(cause_of(error));
   }
 }
 

@@ -6,18 +6,16 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <nlohmann/json.hpp>
 
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
 #include "io/input_file.hpp"
+#include "io/json.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
 
 namespace orthonet {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::size_t kMaxHeaderBytes = 100'000'000;  // The safetensors format's own limit.
@@ -63,14 +61,15 @@ bool takes_bytes(std::string_view dtype, const TensorFile::Shape& shape, std::si
 }
 
 /// The bytes of data that a header describes, or 0 if it is damaged.
-std::size_t promised_bytes(const Json& header) {
+std::size_t promised_bytes(std::string_view header) {
   std::size_t end = 0;
-  for (const Json& entry : header) {
-    const auto offsets = entry.find("data_offsets");
-    if (offsets != entry.end() && offsets->is_array() && offsets->size() == 2 &&
-        offsets->back().is_number_unsigned()) {
-      end = std::max(end, offsets->back().get<std::size_t>());
+  try {
+    for (const Json& entry : parse_json(header)) {
+      if (!entry.contains("data_offsets")) continue;
+      end = std::max(end, whole_number(entry["data_offsets"].at(1)));
     }
+  } catch (const Json::exception&) {
+    return 0;
   }
   return end;
 }
@@ -106,10 +105,10 @@ TensorFile TensorFile::parse(std::string_view bytes, const std::string& name) {
     fail("{}: the model file is cut short or damaged: its header claims {} bytes", name,
          header_size);
   }
-  const Json header = Json::parse(bytes.substr(kLengthBytes, header_size), nullptr, false);
+  const std::string_view header_text = bytes.substr(kLengthBytes, header_size);
   const std::string_view data = bytes.substr(kLengthBytes + header_size);
   if (bytes.substr(kDigitsAt, kNumDigits) != checksum_of(bytes)) {
-    if (const std::size_t promised = promised_bytes(header); promised > data.size()) {
+    if (const std::size_t promised = promised_bytes(header_text); promised > data.size()) {
       fail("{}: the model file is cut short: it has {} of {} bytes of data", name, data.size(),
            promised);
     }
@@ -119,6 +118,7 @@ TensorFile TensorFile::parse(std::string_view bytes, const std::string& name) {
   TensorFile file("");
   file.name_ = name;
   try {
+    const Json header = parse_json(header_text);
     const auto& version = header.at("__metadata__").at("version").get_ref<const std::string&>();
     if (version != file.text("version")) {
       fail(
@@ -130,8 +130,9 @@ TensorFile TensorFile::parse(std::string_view bytes, const std::string& name) {
     std::size_t unclaimed = data.size();  // Overlapping tensors could multiply the memory.
     for (const auto& [key, entry] : header.items()) {
       if (key == "__metadata__") continue;
-      Tensor tensor{entry.at("dtype").get<std::string>(), entry.at("shape").get<Shape>()};
-      const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+      Tensor tensor{entry.at("dtype").get<std::string>(), whole_numbers(entry.at("shape"))};
+      const std::size_t begin = whole_number(entry.at("data_offsets").at(0));
+      const std::size_t end = whole_number(entry.at("data_offsets").at(1));
       if (begin > end || end > data.size() || end - begin > unclaimed ||
           !takes_bytes(tensor.dtype, tensor.shape, end - begin)) {
         file.reject(fmt::format("the type, shape and place of {} disagree", excerpt(key)));
@@ -215,7 +216,7 @@ void TensorFile::put_report(const std::string& key, const Report& report) {
 Report TensorFile::report(const std::string& key) const {
   Report report;
   try {
-    for (const Json& entry : Json::parse(text(key))) {
+    for (const Json& entry : parse_json(text(key))) {
       report.set(entry.at(0).get<std::string>(), parse_value(entry.at(1)));
     }
   } catch (const Json::exception&) {

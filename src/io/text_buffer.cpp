@@ -55,6 +55,9 @@ bool TextBuffer::load_more() {
 
 bool TextBuffer::append_bytes(std::size_t count) {
   const std::size_t start = text_.size();
+  // A small file need not clear a whole block.
+  constexpr std::uint64_t kPage = 4096;
+  count = std::min<std::uint64_t>(count, std::max(file_.remaining().value_or(count), kPage));
   text_.resize(start + count);
   text_.resize(start + file_.read(std::span(text_).subspan(start)));
   if (text_.size() == start) {

@@ -1,20 +1,18 @@
 #include <algorithm>
 #include <initializer_list>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <span>
 #include <stdexcept>
 
 #include "core/checks.hpp"
 #include "io/input_file.hpp"
+#include "io/json.hpp"
 #include "io/output_file.hpp"
 #include "io/text.hpp"
 #include "orthonet/files.hpp"
 
 namespace orthonet {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr std::size_t kMaxJsonBytes = std::size_t{1} << 28;
 
@@ -185,11 +183,9 @@ Wiring load_wiring(const std::string& path) {
     fail("{}: a wiring's JSON is limited to {} MiB", file.name(), kMaxJsonBytes >> 20);
   }
   try {
-    return WiringParser().parse(Json::parse(text, nullptr, true, /*ignore_comments=*/true));
+    return WiringParser().parse(parse_json(text));
   } catch (const Json::exception& error) {
-    // The message starts with the exception's name in brackets, and may end with a long token.
-    const std::string_view message = error.what();
-    fail("{}: {}", file.name(), message.substr(message.find(' ') + 1, 240));
+    fail("{}: {}", file.name(), cause_of(error));
   } catch (const std::invalid_argument& error) {
     fail("{}: {}", file.name(), error.what());
   }
