@@ -9,7 +9,7 @@ CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp' '*.h' '*.cu')
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 
-.PHONY: program setup setup-torch demo test test-cpp test-python package bench lint format \
+.PHONY: program setup setup-torch demo test test-cpp test-python fuzz package bench lint format \
   gpu-deps gpu-check install clean
 
 program:
@@ -34,6 +34,12 @@ test-cpp: setup
 
 test-python: package
 	$(VENV)/bin/python -m pytest -q
+
+# A brief, repeatable run; or a long one, with SECONDS_EACH=600.
+fuzz: setup
+	cmake --preset dev --log-level=WARNING
+	cmake --build --preset dev -j $(JOBS) --target orthonet_cli
+	scripts/fuzz.sh build/dev $(ONLY)
 
 # Builds the wheel and installs it in the environment.
 package: setup $(VENV)/tests.stamp

@@ -104,6 +104,11 @@ std::unique_ptr<RowReader> open_input(const Transform& transform, ApplyOptions& 
 }
 
 void run(ApplyOptions options, Context& context) {
+  context.will_read(options.transform);
+  // Rows may be transformed in place, unless the file has other columns too.
+  if (!options.reading.columns.empty() || is_standard_output(options.output)) {
+    context.will_read(options.input);
+  }
   context.will_write(options.output);
   Transform transform = load_transform(options.transform);
   if (options.inverse) transform = transform.inverse();

@@ -8,6 +8,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/checks.hpp"
 #include "io/output_file.hpp"
 #include "io/system_error.hpp"
 #include "io/text.hpp"
@@ -49,9 +50,24 @@ std::string as_json(const Report& report, const std::vector<std::string>& notes)
 
 }  // namespace
 
+void Context::will_read(const std::string& path) {
+  inputs_.push_back(path == "-" ? "/dev/stdin" : path);
+}
+
 void Context::will_write(const std::string& path) {
+  namespace fs = std::filesystem;
   require_writable(path);
+  const fs::path file = is_standard_output(path) ? "/dev/stdout" : path;
   output_is_taken_ |= is_standard_output(path);
+  std::error_code ignored;
+  if (fs::exists(file, ignored) && !fs::is_regular_file(file, ignored)) return;
+  for (const std::string& input : inputs_) {
+    if (!fs::equivalent(input, file, ignored)) continue;
+    fail("{}: is an input, and writing there would destroy it; choose another output", input);
+  }
+  const fs::path place = fs::weakly_canonical(fs::absolute(file));
+  if (std::ranges::count(outputs_, place) > 0) fail("{}: is given for two outputs", path);
+  outputs_.push_back(place);
 }
 
 void Context::print(const Report& report) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,11 @@ class Context {
   bool json = false;
   std::uint64_t seed = 0;
 
-  /// Call it before the work. It fails at once if `path` cannot be written, and sends results to
-  /// standard error if the file is going to standard output.
+  /// Names a file that no output may replace. Call it before `will_write`.
+  void will_read(const std::string& path);
+  /// Call it before the work. It fails at once if `path` cannot be written or would replace an
+  /// input or another output, and sends results to standard error if the file is going to standard
+  /// output.
   void will_write(const std::string& path);
 
   /// Prints aligned names and values or, under --json, one object that also holds the notes.
@@ -41,6 +45,8 @@ class Context {
  private:
   using Clock = std::chrono::steady_clock;
 
+  std::vector<std::string> inputs_;
+  std::vector<std::filesystem::path> outputs_;
   std::vector<std::string> notes_;
   bool output_is_taken_ = false;
   bool bar_is_shown_ = false;

@@ -10,6 +10,9 @@
 namespace orthonet::cli {
 namespace {
 
+// One covariance of this size takes 8 GiB.
+constexpr std::size_t kMaxCovarianceSize = 32768;
+
 struct DecorrelateArguments {
   std::string data;
   std::string output;
@@ -19,10 +22,16 @@ struct DecorrelateArguments {
 
 SplitMoments read_moments(RowReader& reader, Context& context) {
   const std::size_t cols = reader.info().cols;
-  SplitMoments moments(cols, context.seed);
+  if (cols > kMaxCovarianceSize) {
+    fail("{}: has {} columns, and the limit for a covariance is {}", reader.info().name, cols,
+         kMaxCovarianceSize);
+  }
   // Each batch also costs a pass over the covariance, which a thousand rows make negligible.
   Matrix<double> batch(std::max<std::size_t>(batch_rows(cols), 1024), cols);
-  while (const std::size_t count = reader.read(batch.view())) {
+  // A header that lies is found out before the covariances are allocated.
+  std::size_t count = reader.read(batch.view());
+  SplitMoments moments(cols, context.seed);
+  for (; count > 0; count = reader.read(batch.view())) {
     moments.update(std::as_const(batch).view().slice(0, count));
     context.show_progress("reading", reader.fraction_read());
   }
@@ -31,6 +40,7 @@ SplitMoments read_moments(RowReader& reader, Context& context) {
 }
 
 void run(DecorrelateArguments& arguments, Context& context) {
+  context.will_read(arguments.data);
   context.will_write(arguments.output);
   arguments.array.finite_only = true;
   const auto reader = open_rows(InputFile(arguments.data), arguments.array);

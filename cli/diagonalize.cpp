@@ -16,6 +16,7 @@ struct DiagonalizeArguments {
 };
 
 void run(DiagonalizeArguments& arguments, Context& context) {
+  context.will_read(arguments.matrix);
   context.will_write(arguments.output);
   if (!arguments.eigenvalues.empty()) context.will_write(arguments.eigenvalues);
   const Matrix<double> matrix = load_examples(arguments.matrix, arguments.array, context);

@@ -77,7 +77,11 @@ void add_export(Command& program) {
                [&code] { code.unroll = true; });
   command.flag("--tables", "Loop over tables instead", [&code] { code.unroll = false; });
   add_dtype_option(command, arguments.float32, "Of the matrix: float32 or float64 (the default)");
-  command.on_run([&arguments](Context& context) { context.print(export_file(arguments)); });
+  command.on_run([&arguments](Context& context) {
+    context.will_read(arguments.path);
+    context.will_write(arguments.output);
+    context.print(export_file(arguments));
+  });
 }
 
 }  // namespace orthonet::cli

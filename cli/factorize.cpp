@@ -15,6 +15,7 @@ struct FactorizeArguments {
 };
 
 void run(FactorizeArguments& arguments, Context& context) {
+  context.will_read(arguments.matrix);
   context.will_write(arguments.output);
   const Matrix<double> matrix = load_examples(arguments.matrix, arguments.array, context);
   arguments.search.seed = context.seed;

@@ -27,13 +27,17 @@ struct FitArguments {
   std::vector<std::string> target_columns;
 };
 
+bool names_a_file(const std::string& wiring) {
+  return wiring.find_first_of("./") != std::string::npos;
+}
+
 std::optional<Wiring> choose_wiring(const FitArguments& arguments, std::size_t cols) {
   const std::string& name = arguments.wiring;
   if (arguments.depth != 0) {
     if (name != "auto" && name != "butterfly") fail("--depth is for --wiring butterfly alone");
     return Wiring::butterfly(cols, arguments.depth);
   }
-  const bool is_file = name.find_first_of("./") != std::string::npos;
+  const bool is_file = names_a_file(name);
   if (arguments.size && (is_file || name == "auto")) fail("--size needs a named --wiring");
   if (is_file) return load_wiring(name);
   if (name == "auto") return std::nullopt;
@@ -42,6 +46,9 @@ std::optional<Wiring> choose_wiring(const FitArguments& arguments, std::size_t c
 }
 
 void run(const FitArguments& arguments, Context& context) {
+  context.will_read(arguments.inputs);
+  context.will_read(arguments.targets);
+  if (names_a_file(arguments.wiring)) context.will_read(arguments.wiring);
   context.will_write(arguments.output);
   const auto inputs = load_examples(arguments.inputs, arguments.reading, context);
   ArrayOptions target_reading = arguments.reading;

@@ -33,6 +33,7 @@ Report with_cost(const Subject& subject) {
 
 void inspect_transform(const Transform& transform, const InspectOptions& options,
                        Context& context) {
+  context.will_read(options.path);
   for (const std::string& path : {options.svg, options.wiring, options.weights, options.dense}) {
     if (!path.empty()) context.will_write(path);
   }

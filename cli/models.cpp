@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <unordered_map>
 
 #include "command.hpp"
 #include "core/checks.hpp"
@@ -21,23 +22,32 @@ bool contains(const std::vector<T>& items, const T& item) {
   return std::ranges::find(items, item) != items.end();
 }
 
-std::optional<std::size_t> find_named(const ColumnReader& reader, const std::string& name) {
-  const auto& names = reader.names();
-  if (std::ranges::count(names, name) > 1) {
-    fail("{}: two columns are called {}", reader.file_name(), excerpt(name));
+// Finds columns by their exact names, or in another case if that is unambiguous.
+class NamedColumns {
+ public:
+  explicit NamedColumns(const ColumnReader& reader) : reader_(reader) {
+    for (const std::string& name : reader.names()) alike_.emplace(lower_case(name), alike_.size());
   }
-  if (contains(names, name)) return std::ranges::find(names, name) - names.begin();
-  const auto is_alike = [&](const std::string& other) { return equal_ignoring_case(name, other); };
-  if (std::ranges::count_if(names, is_alike) != 1) return std::nullopt;
-  return std::ranges::find_if(names, is_alike) - names.begin();
-}
 
-std::size_t find_needed(const ColumnReader& reader, const std::string& name) {
-  const auto found = find_named(reader, name);
-  if (found) return *found;
-  fail("{}: the model needs the column {}, which is not among {}", reader.file_name(),
-       excerpt(name), list_briefly(reader.names()));
-}
+  std::optional<std::size_t> find(const std::string& name) const {
+    const auto [first, end] = alike_.equal_range(lower_case(name));
+    const auto is_exact = [&](const auto& entry) { return reader_.names()[entry.second] == name; };
+    const auto exact = std::count_if(first, end, is_exact);
+    if (exact > 1) fail("{}: two columns are called {}", reader_.file_name(), excerpt(name));
+    if (exact == 1) return std::find_if(first, end, is_exact)->second;
+    return std::distance(first, end) == 1 ? std::optional(first->second) : std::nullopt;
+  }
+
+  std::size_t needed(const std::string& name) const {
+    if (const auto found = find(name)) return *found;
+    fail("{}: the model needs the column {}, which is not among {}", reader_.file_name(),
+         excerpt(name), list_briefly(reader_.names()));
+  }
+
+ private:
+  const ColumnReader& reader_;
+  std::unordered_multimap<std::string, std::size_t> alike_;
+};
 
 bool matches_by_name(const ColumnReader& reader, const Model& model) {
   return reader.has_header() && model.state().encoder.has_names();
@@ -69,7 +79,8 @@ std::string targets_file(const DataOptions& data, const ColumnReader& reader) {
   if (!data.targets_path.empty() || data.targets.size() != 1) return data.targets_path;
   const std::string& name = data.targets[0];
   const bool is_position = plain_number(name) || name == "first" || name == "last";
-  return !is_position && !find_named(reader, name) && access(name.c_str(), R_OK) == 0 ? name : "";
+  return !is_position && !NamedColumns(reader).find(name) && access(name.c_str(), R_OK) == 0 ? name
+                                                                                             : "";
 }
 
 std::vector<std::size_t> find_columns(const ColumnReader& reader,
@@ -110,7 +121,7 @@ void add_data_options(Command& command, DataOptions& options) {
 }
 
 std::size_t find_column(const ColumnReader& reader, const std::string& name) {
-  if (const auto found = find_named(reader, name)) return *found;
+  if (const auto found = NamedColumns(reader).find(name)) return *found;
   const auto width = static_cast<double>(reader.names().size());
   const double position = name == "first"  ? 1
                           : name == "last" ? -1
@@ -135,9 +146,10 @@ InputBlock::InputBlock(ColumnReader& reader, const Model& model,
          reader.file_name(), count_of(places.size(), "column"), codes.size());
   }
   is_whole_array_ = reader.is_array() && places.size() == reader.names().size();
+  const NamedColumns named(reader);
   for (std::size_t c = 0; c < codes.size(); ++c) {
     if (!codes[c].is_read()) continue;
-    sources_.push_back({by_name ? find_needed(reader, codes[c].name) : places[c], codes[c].name,
+    sources_.push_back({by_name ? named.needed(codes[c].name) : places[c], codes[c].name,
                         codes[c].role == Role::number ? ReadAs::numbers : ReadAs::text});
   }
   // A model that reads no column must still learn how many rows there are.
@@ -176,7 +188,7 @@ LabelledRows::LabelledRows(const DataOptions& data, const Model& model, Context&
       target_columns_ = target_places(reader_, model);
     } else {
       for (const std::string& name : model.target_names()) {
-        target_columns_.push_back(find_needed(reader_, name));
+        target_columns_.push_back(NamedColumns(reader_).needed(name));
       }
     }
   }

@@ -160,6 +160,8 @@ void add_predict(Command& program) {
   command.option("--keep", options.keep, "Columns to copy from the input").value_name("COLUMNS");
   add_table_options(command, options.format);
   command.on_run([&options](Context& context) {
+    context.will_read(options.model);
+    context.will_read(options.path);
     context.will_write(options.output);
     if (ends_with_ignoring_case(options.output, ".npy"))
       return stream<ArrayOutput>(options, context);

@@ -82,7 +82,14 @@ void write_curves(const Model& model, std::size_t first, const std::vector<doubl
 }
 
 void run(const TrainArguments& options, Context& context) {
+  context.will_read(options.data.path);
+  context.will_read(options.data.targets_path);
+  // --target may name a file too.
+  if (options.data.targets.size() == 1 && options.data.targets[0].find('.') != kNotFound) {
+    context.will_read(options.data.targets[0]);
+  }
   context.will_write(options.output);
+  context.will_read(options.from);  // Only the model that continues it may replace it.
   if (!options.curves.empty()) context.will_write(options.curves);
   const auto start = Clock::now();
   std::vector<double> ends;

@@ -26,7 +26,7 @@ for parser; do
   if [[ ${SECONDS_EACH:-} ]]; then
     corpus=$work/corpus/$parser limits=("-max_total_time=$SECONDS_EACH")
   else
-    corpus=$work/brief/$parser limits=(-seed=1 -runs=1000 -reload=0)
+    corpus=$work/brief/$parser limits=(-seed=1 -runs=3000 -reload=0)
   fi
   mkdir -p "$corpus"
   ORTHONET_PARSER=$parser "$work/fuzzer" "${limits[@]}" -timeout=60 \

@@ -36,6 +36,8 @@ CsvWriter& CsvWriter::append(std::string_view cell) {
 }
 
 CsvWriter& CsvWriter::text(std::string_view cell) {
+  const std::string shown = on_terminal_ ? printable(cell) : "";
+  if (on_terminal_) cell = shown;
   const std::string_view guard = is_formula(cell) ? "'" : "";
   // Other delimiters are quoted too, since a spreadsheet may split at them. So is the start of a
   // row that would pass for a blank line or a comment.

@@ -13,7 +13,8 @@ class CsvWriter {
   explicit CsvWriter(const std::string& path);
 
   /// Quotes where it must. Text that a spreadsheet would run as a formula gets a leading
-  /// apostrophe; numbers and labels such as "-1" or "+" are never altered.
+  /// apostrophe; numbers and labels such as "-1" or "+" are never altered. A terminal is given no
+  /// control characters.
   CsvWriter& text(std::string_view cell);
   CsvWriter& number(double value);
   CsvWriter& number(float value);
@@ -26,6 +27,7 @@ class CsvWriter {
   CsvWriter& append(std::string_view cell);
 
   OutputFile file_;
+  bool on_terminal_ = file_.is_terminal();
   char delimiter_;
   std::string buffer_;
   bool in_row_ = false;

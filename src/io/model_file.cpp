@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t kHistoryColumns = 7;
 constexpr std::size_t kMaxStoredWidth = std::size_t{1} << 24;
+// A place in a field's table is kept in a float, which must hold it exactly.
+constexpr std::size_t kMaxPlaces = std::size_t{1} << 23;
 
 std::string layer_prefix(std::size_t index) {
   return fmt::format("layers.{}.", index);
@@ -205,7 +207,8 @@ class ModelReader {
       require(
           code.is_read() && field.knots.empty() != has_knots && field.scale > 0 &&
               std::ranges::adjacent_find(field.knots, std::greater_equal()) == field.knots.end() &&
-              field.channels >= 1 && field.channels <= kMaxChannels,
+              field.channels >= 1 && field.channels <= kMaxChannels &&
+              encoder.num_places(field) <= kMaxPlaces,
           "fields");
       encoder.fields.push_back(std::move(field));
     }

@@ -101,6 +101,10 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
+bool OutputFile::is_terminal() const {
+  return isatty(descriptor_) != 0;
+}
+
 void OutputFile::rewrite_start(std::string_view bytes) {
   if (lseek(descriptor_, 0, SEEK_SET) < 0) fail_system(name_, kCannotWrite);
   write(bytes);

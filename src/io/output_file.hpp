@@ -18,6 +18,8 @@ class OutputFile {
   /// Unbuffered: pass large pieces.
   void write(std::string_view bytes);
 
+  bool is_terminal() const;
+
   /// Whether `rewrite_start` may replace the first bytes, for a header that counts what follows.
   bool can_rewrite() const { return !temporary_.empty(); }
   void rewrite_start(std::string_view bytes);

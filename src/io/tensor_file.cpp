@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::size_t kMaxHeaderBytes = 100'000'000;  // The safetensors format's own limit.
+constexpr std::size_t kMaxReportEntries = 4096;       // A report searches its entries one by one.
 
 // Every version of the format starts its header so, and the digits follow.
 constexpr std::string_view kHeaderStart = R"({"__metadata__":{"checksum":"crc32:)";
@@ -201,6 +202,9 @@ const TensorFile::Tensor& TensorFile::tensor(const std::string& name,
 }
 
 void TensorFile::put_report(const std::string& key, const Report& report) {
+  if (report.entries().size() > kMaxReportEntries) {
+    fail("a saved report has at most {} entries", kMaxReportEntries);
+  }
   std::string list;
   for (const auto& [name, value] : report.entries()) {
     const auto* number = std::get_if<double>(&value);
@@ -216,7 +220,11 @@ void TensorFile::put_report(const std::string& key, const Report& report) {
 Report TensorFile::report(const std::string& key) const {
   Report report;
   try {
-    for (const Json& entry : parse_json(text(key))) {
+    const Json entries = parse_json(text(key));
+    if (entries.size() > kMaxReportEntries) {
+      reject(fmt::format("a report has at most {} entries", kMaxReportEntries));
+    }
+    for (const Json& entry : entries) {
       report.set(entry.at(0).get<std::string>(), parse_value(entry.at(1)));
     }
   } catch (const Json::exception&) {

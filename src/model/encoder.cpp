@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <unordered_map>
 
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
@@ -16,15 +17,16 @@ constexpr double kUnreadable = std::numeric_limits<double>::infinity();
 // A wild cell must not overflow the network's floats.
 constexpr double kLargest = 1e6;
 
-std::size_t find_column(const Inputs& inputs, const std::string& name) {
-  std::optional<std::size_t> found;
-  for (std::size_t c = 0; c < inputs.cols(); ++c) {
-    if (inputs.column(c)->name != name) continue;
-    if (found) fail("two columns are called '{}'", name);
-    found = c;
-  }
-  if (!found) fail("the model needs the column '{}', which is missing", name);
-  return *found;
+using ColumnIndex = std::unordered_multimap<std::string_view, std::size_t>;
+
+// The first search fills `index`.
+std::size_t find_column(const Inputs& inputs, const std::string& name, ColumnIndex& index) {
+  while (index.size() < inputs.cols())
+    index.emplace(inputs.column(index.size())->name, index.size());
+  const std::size_t matches = index.count(name);
+  if (matches > 1) fail("two columns are called '{}'", name);
+  if (matches == 0) fail("the model needs the column '{}', which is missing", name);
+  return index.find(name)->second;
 }
 
 double meaning_of(const std::string& level, const ColumnCode& code) {
@@ -47,7 +49,10 @@ double place_among(const std::vector<double>& knots, double x) {
   for (std::size_t count = knots.size(); count > 1; count -= count / 2) {
     below += below[count / 2] <= x ? count / 2 : 0;
   }
-  return static_cast<double>(below - knots.data()) + (x - below[0]) / (below[1] - below[0]);
+  // The gap between knots of opposite signs may overflow, and a NaN here would become an index.
+  const double unit = std::isinf(below[1] - below[0]) ? 0.5 : 1;
+  return static_cast<double>(below - knots.data()) +
+         (unit * x - unit * below[0]) / (unit * below[1] - unit * below[0]);
 }
 
 }  // namespace
@@ -72,11 +77,12 @@ BoundEncoder::BoundEncoder(const Encoder& encoder, const Inputs& inputs)
   const bool by_position =
       !is_table ||
       (same_width && !inputs.column(0)->name.starts_with("column ") && !encoder.has_names());
+  ColumnIndex index;
   for (std::size_t c = 0; c < sources_.size(); ++c) {
     const ColumnCode& code = encoder.columns[c];
     if (!code.is_read()) continue;
     const bool in_place = by_position || (c < inputs.cols() && inputs.column(c)->name == code.name);
-    sources_[c].index = in_place ? c : find_column(inputs, code.name);
+    sources_[c].index = in_place ? c : find_column(inputs, code.name, index);
     const Column* column = inputs.column(sources_[c].index);
     if (column == nullptr || column->type != Column::Type::text) continue;
     for (const std::string& level : column->levels) {

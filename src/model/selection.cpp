@@ -8,8 +8,27 @@
 
 #include "core/checks.hpp"
 #include "features/row_weights.hpp"
+#include "model/dates.hpp"
 
 namespace orthonet {
+namespace {
+
+// The time that each level of a column of dates spells; nothing for any other column.
+std::vector<double> times_of(const Column* column) {
+  if (column == nullptr || column->type != Column::Type::text) return {};
+  for (const DateOrder order : {DateOrder::day_first, DateOrder::month_first}) {
+    std::vector<double> times;
+    for (const std::string& level : column->levels) {
+      const auto time = parse_date(level, order);
+      if (!time) break;
+      times.push_back(*time);
+    }
+    if (times.size() == column->levels.size()) return times;
+  }
+  return {};
+}
+
+}  // namespace
 
 Selection Selection::usable(const Inputs& inputs, const Table& targets,
                             std::span<const double> sample_weights) {
@@ -40,13 +59,21 @@ void Selection::merge_copies(const Inputs& inputs, const Table& targets) {
   // In a larger table, rows that repeat will repeat in new data too, and validation should see so.
   constexpr std::size_t kTinyTable = 100;
   if (rows.size() > kTinyTable) return;
+  // The rows' order, and so the model, must not depend on how the dates are spelled.
+  std::vector<std::vector<double>> times(inputs.cols());
+  for (std::size_t c = 0; c < inputs.cols(); ++c) times[c] = times_of(inputs.column(c));
+  const auto key = [&](RowIndex row, std::size_t c) {
+    const double cell = inputs(row, c);
+    return times[c].empty() || std::isnan(cell) ? cell : times[c][static_cast<std::size_t>(cell)];
+  };
   const auto compare = [&](RowIndex a, RowIndex b) {
     auto order = std::weak_ordering::equivalent;
     for (std::size_t t = 0; t < targets.size() && std::is_eq(order); ++t) {
       order = std::weak_order(targets[t].values[a], targets[t].values[b]);
     }
     for (std::size_t c = 0; c < inputs.cols() && std::is_eq(order); ++c) {
-      order = std::weak_order(inputs(a, c), inputs(b, c));
+      order = std::weak_order(key(a, c), key(b, c));
+      if (std::is_eq(order)) order = std::weak_order(inputs(a, c), inputs(b, c));
     }
     return order;
   };

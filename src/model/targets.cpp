@@ -12,6 +12,8 @@ namespace orthonet {
 namespace {
 
 constexpr std::size_t kFewClasses = 20;
+// Solving the head takes memory in proportion to the square of this number.
+constexpr std::size_t kMaxClasses = 10000;
 
 std::map<double, std::size_t> count_values(const Column& column) {
   std::map<double, std::size_t> counts;
@@ -35,6 +37,10 @@ Levels classes_of(const Column& column, std::size_t rows) {
   if (names.size() > 5 * kFewClasses && 2 * count_values(column).size() > rows) {
     fail("target '{}' has {} different labels in {} rows, which is too many to classify",
          column.name, names.size(), rows);
+  }
+  if (names.size() > kMaxClasses) {
+    fail("target '{}' has {} different labels, and the limit is {}", column.name, names.size(),
+         kMaxClasses);
   }
   return Levels(std::move(names));
 }

@@ -1,12 +1,15 @@
 #include <algorithm>
+#include <clocale>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "io/transform_file.hpp"
 #include "orthonet/files.hpp"
+#include "orthonet/model_files.hpp"
 #include "orthonet/svg.hpp"
 #include "support/files.hpp"
 
@@ -127,6 +130,50 @@ TEST_F(ModelFile, ChecksIndicesBehindAValidChecksum) {
   }
 }
 
+TEST_F(ModelFile, RefusesAReportThatIsTooLongOrTooDeep) {
+  std::string entries;
+  for (int i = 0; i < 5000; ++i) entries += "[\"a\",1],";
+  for (const std::string& report : {'[' + entries + "[\"a\",1]]", std::string(1000, '[')}) {
+    TensorFile file = file_of(example());
+    file.put_text("report", report);
+    EXPECT_THAT(refusal(file.serialize()), AllOf(HasSubstr("not a valid"), HasSubstr("report")));
+  }
+}
+
+TEST_F(ModelFile, RefusesACountThatIsNotWhole) {
+  for (const char* count : {"1e300", "-1", "1.5"}) {
+    TensorFile file = TensorFile::load(ORTHONET_FIXTURE_DIR "/regression-v1.safetensors");
+    std::string json = file.text("model");
+    const std::size_t digits = json.find(':', json.find("\"channels\"")) + 1;
+    file.put_text("model", json.replace(digits, 1, count));
+    EXPECT_THAT(error_of([&] { parse_model(file.serialize()); }), HasSubstr("not a whole number"));
+  }
+}
+
+// A host program may set a locale whose decimal mark is a comma. This one is compiled on the spot.
+TEST_F(ModelFile, TheLocaleChangesNothing) {
+  const auto everything = [&] {
+    save_wiring(example().wiring(), path("w.json"));
+    save_array(load_array<double>(write("x.csv", "1.5,2.25\n1234.5,4e-3\n")), path("y.csv"));
+    EXPECT_TRUE(load_wiring(path("w.json")) == example().wiring());
+    return read_bytes(path("w.json")) + read_bytes(path("y.csv")) + to_svg(example()) +
+           serialize(load_model(ORTHONET_FIXTURE_DIR "/regression-v1.safetensors"));
+  };
+  const std::string expected = everything();
+  write("map", "<escape_char> /\nCHARMAP\n<U0000>..<U007F> /x00\nEND CHARMAP\n");
+  write("source",
+        "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n");
+  const std::string command =
+      "cd '" + folder.string() + "' && localedef -c -f ./map -i ./source ./comma 2>log";
+  if (WEXITSTATUS(std::system(command.c_str())) > 1) GTEST_SKIP() << "localedef failed";
+  setenv("LOCPATH", folder.c_str(), 1);
+  ASSERT_NE(std::setlocale(LC_NUMERIC, "comma"), nullptr);
+  EXPECT_EQ(std::to_string(1.5), "1,500000");
+  EXPECT_TRUE(everything() == expected);
+  std::setlocale(LC_NUMERIC, "C");
+  unsetenv("LOCPATH");
+}
+
 TEST_F(WiringJson, IsWrittenByHand) {
   const Wiring wiring = load_wiring(write("w.json", R"({
     "size": 4, "outputs": [3, 0],  // Comments are allowed.
@@ -151,6 +198,13 @@ TEST_F(WiringJson, KeepsEveryWiring) {
   }
 }
 
+TEST_F(WiringJson, BracketsInTextAndCommentsDoNotNest) {
+  const std::string brackets(100, '[');
+  const std::string text = R"({"size": 1, "stages": [], "name": "\")" + brackets + "\" /*" +
+                           brackets + "*/ //" + brackets + "\n}";
+  EXPECT_EQ(load_wiring(write("w.json", text)).name, '"' + brackets);
+}
+
 TEST_F(WiringJson, ErrorsNameThePlace) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"{\"size\": 2,\n\"stages\": [}", "line 2"},
@@ -164,9 +218,7 @@ TEST_F(WiringJson, ErrorsNameThePlace) {
            {R"({"size": 2, "stages": [[0, 1]]})", "stage 0, pair 0: a pair is"},
            {R"({"size": 2, "stages": [[[0, 1, "add"]]]})", "'blocks' has no 'add'"},
            {R"({"size": 2, "stages": [{"scales": [1]}]})", "stage 0: 'scales'"},
-           {R"({"size": 2, "stages": )" + std::string(100'000, '[') + std::string(100'000, ']') +
-                "}",
-            "stage 0, pair 0"}}) {
+           {"/* \" */ // \"\n" + std::string(100'000, '['), "line 2: brackets nest deeper"}}) {
     const std::string file = write("w.json", text);
     EXPECT_THAT(error_of([&] { load_wiring(file); }),
                 AllOf(HasSubstr("w.json: "), HasSubstr(cause)));
