@@ -8,7 +8,7 @@ project(
 option(ORTHONET_BUILD_CLI "Build the orthonet program" ON)
 option(ORTHONET_CUDA "Build the CUDA kernels, if there is a CUDA compiler" ON)
 option(ORTHONET_BUILD_TESTS "Build the tests" OFF)
-option(ORTHONET_BUILD_PYTHON "Build the Python module, as pip does" ${SKBUILD})
+option(ORTHONET_BUILD_PYTHON "Build the Python module, as pip does" OFF)
 option(ORTHONET_BUILD_BENCHMARKS "Build the benchmarks, which need FFTW" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

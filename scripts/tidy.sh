@@ -12,7 +12,7 @@ tidy() {
   shift
   for file in "$@"; do others+=("--extra-arg=-include$PWD/$file"); done
   clang-tidy-19 -p "$BUILD" --quiet --extra-arg=-DHWY_COMPILE_ONLY_STATIC \
-    --extra-arg=-fno-caret-diagnostics "${others[@]}" "$first"
+    --extra-arg=-fno-caret-diagnostics --extra-arg=-Wno-deprecated-declarations "${others[@]}" "$first"
 }
 export -f tidy
 

@@ -78,7 +78,8 @@ HWY_INLINE void load_transposed(const Source& source, Vector<T> (&out)[kLanes<T>
 #endif
 
 template <class T>
-HWY_NOINLINE void fill_square(Slices<const T> rows, const std::uint32_t* addresses, const T* scales, T* slice) {
+HWY_NOINLINE void fill_square(Slices<const T> rows, const std::uint32_t* addresses, const T* scales,
+                              T* slice) {
   Vector<T> wires[kLanes<T>];
   load_transposed<T>(rows, wires);
   if (scales != nullptr) {
@@ -108,7 +109,7 @@ HWY_NOINLINE void drain_square(const T* slice, const std::uint32_t* addresses, V
 /// Fills one slice of the across layout from a vector's worth of rows or fewer.
 template <class T>
 HWY_INLINE void fill_slice(const Port& port, Slices<const T> rows, std::size_t num_rows,
-                            const T* scales, T* slice) {
+                           const T* scales, T* slice) {
   constexpr std::size_t kSide = kLanes<T>;
   const Tag<T> d;
   const std::uint32_t* addresses = port.addresses.data();
@@ -139,7 +140,7 @@ HWY_INLINE void fill_slice(const Port& port, Slices<const T> rows, std::size_t n
 
 template <class T>
 HWY_INLINE void drain_slice(const Port& port, const T* slice, const T* scales, Slices<T> rows,
-                             std::size_t num_rows) {
+                            std::size_t num_rows) {
   constexpr std::size_t kSide = kLanes<T>;
   const Tag<T> d;
   const std::uint32_t* addresses = port.addresses.data();

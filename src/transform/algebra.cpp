@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include "core/checks.hpp"
@@ -213,17 +214,17 @@ Transform Transform::truncated(std::size_t count) const {
   const auto own = static_cast<std::ptrdiff_t>(weights_per_butterfly(neuron()));
   auto weight = weights().rbegin();
   std::vector<double> kept_weights;  // Last to first, like `kept`.
-  for (auto stage = pruned.stages.rbegin(); stage != pruned.stages.rend(); ++stage) {
+  for (Stage& stage : std::views::reverse(pruned.stages)) {
     std::vector<Butterfly> kept;
-    for (auto it = stage->butterflies.rbegin(); it != stage->butterflies.rend(); ++it) {
-      if (needed[it->first] || needed[it->second]) {
-        needed[it->first] = needed[it->second] = true;
-        kept.push_back(*it);
-        if (it->trainable()) kept_weights.insert(kept_weights.end(), weight, weight + own);
+    for (const Butterfly& pair : std::views::reverse(stage.butterflies)) {
+      if (needed[pair.first] || needed[pair.second]) {
+        needed[pair.first] = needed[pair.second] = true;
+        kept.push_back(pair);
+        if (pair.trainable()) kept_weights.insert(kept_weights.end(), weight, weight + own);
       }
-      if (it->trainable()) weight += own;
+      if (pair.trainable()) weight += own;
     }
-    stage->butterflies.assign(kept.rbegin(), kept.rend());
+    stage.butterflies.assign(kept.rbegin(), kept.rend());
   }
   std::erase(pruned.stages, Stage{});
   std::ranges::reverse(kept_weights);

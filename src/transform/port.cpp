@@ -128,8 +128,8 @@ class BlockFinder {
     }
     Port::Block block{.places = places_at(addresses, width_, width_, port.lists),
                       .first_run = static_cast<std::uint32_t>(port.runs.size())};
-    for (std::uint8_t bit = 1; bit < width_; bit *= 2) {
-      if ((draft.traded & bit) != 0) block.lane_bits[block.bits++] = bit;
+    for (std::size_t bit = 1; bit < width_; bit *= 2) {
+      if ((draft.traded & bit) != 0) block.lane_bits[block.bits++] = static_cast<std::uint8_t>(bit);
     }
     port.blocks.push_back(block);
 

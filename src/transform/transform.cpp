@@ -41,7 +41,7 @@ Matrix<T> applied(const Transform& transform, MatrixView<const T> x) {
 
 struct Transform::State {
   Wiring wiring;
-  Neuron neuron;
+  Neuron neuron{};
   std::vector<double> weights;
   Gains gains;
   Lazy<Plan<float>> float_plan;
@@ -59,7 +59,12 @@ Transform::Transform(Wiring wiring, Neuron neuron, std::vector<double> weights, 
   require_finite_list(weights, "weight");
   require_gains(gains.inputs, wiring.inputs.size(), "input");
   require_gains(gains.outputs, wiring.outputs.size(), "output");
-  state_.reset(new State{std::move(wiring), neuron, std::move(weights), std::move(gains)});
+  auto state = std::make_shared<State>();
+  state->wiring = std::move(wiring);
+  state->neuron = neuron;
+  state->weights = std::move(weights);
+  state->gains = std::move(gains);
+  state_ = std::move(state);
 }
 
 Transform Transform::untrained(Wiring wiring, Neuron neuron) {

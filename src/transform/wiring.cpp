@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -84,16 +85,16 @@ Wiring Wiring::transposed() const {
   Wiring result{.name = name, .num_wires = num_wires, .inputs = outputs, .outputs = inputs};
   for (const Block& block : fixed_blocks) result.fixed_blocks.push_back(block.transposed());
   // Scales follow their stage's butterflies, so each set moves to the stage that now precedes them.
-  for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    if (!stage->scales.empty()) {
+  for (const Stage& stage : std::views::reverse(stages)) {
+    if (!stage.scales.empty()) {
       if (result.stages.empty() || !result.stages.back().scales.empty())
         result.stages.emplace_back();
-      result.stages.back().scales = stage->scales;
+      result.stages.back().scales = stage.scales;
     }
-    if (stage->butterflies.empty()) continue;
+    if (stage.butterflies.empty()) continue;
     // Exchanging a trainable pair transposes a rotation, so its weight need not change.
     Stage& reversed = result.stages.emplace_back();
-    reversed.butterflies.assign(stage->butterflies.rbegin(), stage->butterflies.rend());
+    reversed.butterflies.assign(stage.butterflies.rbegin(), stage.butterflies.rend());
     for (Butterfly& butterfly : reversed.butterflies) {
       if (butterfly.trainable()) std::swap(butterfly.first, butterfly.second);
     }
