@@ -8,9 +8,10 @@ CXX_FILES = $(shell git ls-files '*.cpp' '*.hpp' '*.h' '*.cu')
 # The library is built for the C++ tests and again for the wheel; ccache makes the second free.
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
+export CXX
 
-.PHONY: program setup setup-torch demo test test-cpp test-python fuzz package bench lint format \
-  gpu-deps gpu-check install clean
+.PHONY: program setup setup-torch demo test test-cpp test-python sanitize fuzz package bench lint \
+  format gpu-deps gpu-check install clean
 
 program:
 	@scripts/setup.sh build
@@ -34,6 +35,12 @@ test-cpp: setup
 
 test-python: package
 	$(VENV)/bin/python -m pytest -q
+
+sanitize: setup
+	for preset in asan tsan; do \
+	  cmake --preset $$preset --log-level=WARNING && cmake --build --preset $$preset -j $(JOBS) && \
+	    ctest --preset $$preset -j $(JOBS) || exit 1; \
+	done
 
 # A brief, repeatable run; or a long one, with SECONDS_EACH=600.
 fuzz: setup

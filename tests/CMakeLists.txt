@@ -35,7 +35,7 @@ add_test(NAME Install.Copies COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY
 add_test(NAME Install.ServesAnotherProject
          COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/installed installed
                  --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_PREFIX_PATH=${prefix}
-                 -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS_RELEASE}
+                 -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
                  --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure)
 set_tests_properties(Install.Copies PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(Install.ServesAnotherProject PROPERTIES FIXTURES_REQUIRED installed)
