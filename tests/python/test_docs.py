@@ -43,10 +43,11 @@ def files(tmp_path, monkeypatch, rng):
         np.save(f"{name}.npy", array)
     np.savetxt("signal.csv", rows.ravel())
     np.savetxt("data.csv", rows[:, :16], delimiter=",")
-    for name, shape in [("images", (60, 8, 8)), ("labels", (60,))]:
-        header = struct.pack(f">I{len(shape)}I", 0x800 + len(shape), *shape)
-        values = rng.integers(3, size=shape, dtype=np.uint8)
+    images, labels = (rng.integers(3, size=shape, dtype=np.uint8) for shape in [(60, 8, 8), 60])
+    for name, values in {"images": images, "labels": labels}.items():
+        header = struct.pack(f">I{values.ndim}I", 0x800 + values.ndim, *values.shape)
         Path(f"{name}.idx.gz").write_bytes(gzip.compress(header + values.tobytes()))
+    OrthoClassifier((8,), max_iter=2).fit(images.reshape(60, -1), labels).save("digits.safetensors")
     on.Transform.known("dct2", 256).save("t.safetensors")
 
     X, y = load_iris(return_X_y=True, as_frame=True)
@@ -76,13 +77,15 @@ def test_snippets_run(page, files):
 
 def test_the_cpp_snippets_are_those_that_build_against_the_installed_library():
     sources = [path.read_text() for path in (ROOT / "tests" / "installed").glob("*.cpp")]
-    for block in blocks(ROOT / "docs" / "cpp.md", "cpp"):
+    # CUDA's is a fragment, which needs a GPU.
+    for block in (b for page in PAGES if page.stem != "cuda" for b in blocks(page, "cpp")):
         assert any(block in text or textwrap.indent(block, "  ") in text for text in sources)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = "".join(page.read_text().split("```")[::2])
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists()
         if anchor:

@@ -1,6 +1,7 @@
 """The measure, the solved head, fine-tuning and several ranks."""
 
 import copy
+import os
 import subprocess
 import sys
 
@@ -115,7 +116,6 @@ def gradients(model, x, form, group):
 
 
 def compare_a_rank_with_one_process():
-    torch.distributed.init_process_group("gloo")
     torch.manual_seed(0)
     model = nn.Sequential(
         ot.OrthogonalTransform(12, "random"), nn.Tanh(), ot.ButterflyLinear(12, 7)
@@ -127,8 +127,7 @@ def compare_a_rank_with_one_process():
             shared, x[torch.distributed.get_rank()], form, torch.distributed.group.WORLD
         )
         assert_close(ours, gradients(model, x, form, None), atol=1e-6, rtol=1e-4)
-    print("agreed")
-    torch.distributed.destroy_process_group()
+    print("agreed", flush=True)
 
 
 def test_two_ranks_give_the_gradients_of_one_process():
@@ -138,4 +137,8 @@ def test_two_ranks_give_the_gradients_of_one_process():
 
 
 if __name__ == "__main__":
+    torch.distributed.init_process_group("gloo")
     compare_a_rank_with_one_process()
+    torch.distributed.barrier()
+    # PyTorch's teardown can deadlock: it joins gloo's worker, which is waiting for the GIL.
+    os._exit(0)
