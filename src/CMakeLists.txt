@@ -23,3 +23,13 @@ add_subdirectory(learn)
 add_subdirectory(model)
 add_subdirectory(io)
 add_subdirectory(export)
+
+# Under CMAKE_UNITY_BUILD, each folder is one unit. Highway wants each kernel file by itself.
+set_target_properties(orthonet PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources orthonet SOURCES)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/")
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()

@@ -89,7 +89,9 @@ HWY_NOINLINE void fill_square(Slices<const T> rows, const std::uint32_t* address
     }
   }
   ORTHONET_UNROLL
-  for (std::size_t c = 0; c < kLanes<T>; ++c) hn::Store(wires[c], Tag<T>(), slice + addresses[c]);
+  for (std::size_t c = kLanes<T>; c > 0; --c) {
+    hn::Store(wires[c - 1], Tag<T>(), slice + addresses[c - 1]);
+  }
 }
 
 template <class T>
@@ -106,74 +108,98 @@ HWY_NOINLINE void drain_square(const T* slice, const std::uint32_t* addresses, V
   }
 }
 
-/// Fills one slice of the across layout from a vector's worth of rows or fewer.
+/// Moves a vector's worth of rows, or fewer, into or out of one slice.
 template <class T>
-HWY_INLINE void fill_slice(const Port& port, Slices<const T> rows, std::size_t num_rows,
-                           const T* scales, T* slice) {
-  constexpr std::size_t kSide = kLanes<T>;
-  const Tag<T> d;
-  const std::uint32_t* addresses = port.addresses.data();
-  const std::size_t cols = port.addresses.size();
-  if (cols < kSide) {
-    for (std::size_t c = 0; c < cols; ++c) {
-      const T scale = scales != nullptr ? scales[c] : 1;
-      hn::Store(hn::Zero(d), d, slice + addresses[c]);
-      for (std::size_t r = 0; r < num_rows; ++r) slice[addresses[c] + r] = scale * rows[r][c];
-    }
-    return;
+class SliceMover {
+ public:
+  HWY_INLINE SliceMover(const Port& port, const T* scales)
+      : cols_(port.addresses.size()),
+        width_(std::min(cols_, kSide)),
+        addresses_(port.addresses.data()),
+        scales_(scales) {
+    if (cols_ == 0 || cols_ >= kSide) return;
+    // The columns that pad a short row go where the first does, which is stored last.
+    std::fill(std::copy_n(addresses_, cols_, padded_addresses_), padded_addresses_ + kSide,
+              addresses_[0]);
+    addresses_ = padded_addresses_;
+    if (scales == nullptr) return;
+    hn::StoreU(load(scales, cols_), Tag<T>(), padded_scales_);
+    scales_ = padded_scales_;
   }
-  const bool direct = num_rows == kSide;
-  HWY_ALIGN T copy[kSide * kSide];
-  std::fill(copy + num_rows * kSide, copy + kSide * kSide, T{0});
-  for (std::size_t next = 0; next < cols; next += kSide) {
-    const std::size_t c = std::min(next, cols - kSide);  // The last square overlaps.
-    Slices<const T> square{rows.data + c, rows.stride};
-    if (!direct) {
-      for (std::size_t r = 0; r < num_rows; ++r) {
-        hn::Store(hn::LoadU(d, square[r]), d, copy + r * kSide);
-      }
-      square = {copy, kSide};
-    }
-    fill_square(square, addresses + c, scales != nullptr ? scales + c : nullptr, slice);
-  }
-}
 
-template <class T>
-HWY_INLINE void drain_slice(const Port& port, const T* slice, const T* scales, Slices<T> rows,
-                            std::size_t num_rows) {
-  constexpr std::size_t kSide = kLanes<T>;
-  const Tag<T> d;
-  const std::uint32_t* addresses = port.addresses.data();
-  const std::size_t cols = port.addresses.size();
-  if (cols < kSide) {
-    for (std::size_t c = 0; c < cols; ++c) {
-      const T scale = scales != nullptr ? scales[c] : 1;
-      for (std::size_t r = 0; r < num_rows; ++r) rows[r][c] = scale * slice[addresses[c] + r];
+  HWY_INLINE void fill(Slices<const T> rows, std::size_t num_rows, T* slice) {
+    const Tag<T> d;
+    if (cols_ < kFewestForSquares) {
+      for (std::size_t c = 0; c < cols_; ++c) {
+        const T scale = scale_of(c);
+        hn::Store(hn::Zero(d), d, slice + addresses_[c]);
+        for (std::size_t r = 0; r < num_rows; ++r) slice[addresses_[c] + r] = scale * rows[r][c];
+      }
+      return;
     }
-    return;
+    std::fill(copy_ + num_rows * kSide, copy_ + kSide * kSide, T{0});
+    for (std::size_t next = 0; next < cols_; next += kSide) {
+      const std::size_t c = std::min(next, cols_ - width_);  // The last square overlaps.
+      Slices<const T> square{rows.data + c, rows.stride};
+      if (!is_whole(num_rows)) {
+        for (std::size_t r = 0; r < num_rows; ++r) {
+          hn::Store(load(square[r], width_), d, copy_ + r * kSide);
+        }
+        square = {copy_, kSide};
+      }
+      fill_square(square, addresses_ + c, scales_ != nullptr ? scales_ + c : nullptr, slice);
+    }
   }
-  const bool direct = num_rows == kSide;
-  HWY_ALIGN T copy[kSide * kSide];
-  for (std::size_t next = 0; next < cols; next += kSide) {
-    const std::size_t c = std::min(next, cols - kSide);
-    const Slices<T> square{rows.data + c, rows.stride};
-    drain_square(slice, addresses + c, scales_at(scales, c),
-                 direct ? square : Slices<T>{copy, kSide});
-    if (direct) continue;
-    for (std::size_t r = 0; r < num_rows; ++r)
-      hn::StoreU(hn::Load(d, copy + r * kSide), d, square[r]);
+
+  HWY_INLINE void drain(const T* slice, Slices<T> rows, std::size_t num_rows) {
+    if (cols_ < kFewestForSquares) {
+      for (std::size_t c = 0; c < cols_; ++c) {
+        const T scale = scale_of(c);
+        for (std::size_t r = 0; r < num_rows; ++r) rows[r][c] = scale * slice[addresses_[c] + r];
+      }
+      return;
+    }
+    for (std::size_t next = 0; next < cols_; next += kSide) {
+      const std::size_t c = std::min(next, cols_ - width_);
+      const Slices<T> square{rows.data + c, rows.stride};
+      drain_square(slice, addresses_ + c, scales_at(scales_, c),
+                   is_whole(num_rows) ? square : Slices<T>{copy_, kSide});
+      if (is_whole(num_rows)) continue;
+      for (std::size_t r = 0; r < num_rows; ++r) {
+        store(hn::Load(Tag<T>(), copy_ + r * kSide), square[r], width_);
+      }
+    }
   }
-}
+
+ private:
+  static constexpr std::size_t kSide = kLanes<T>;
+  // Shorter rows move faster one number at a time.
+  static constexpr std::size_t kFewestForSquares = HWY_MEM_OPS_MIGHT_FAULT ? kSide : kSide / 2 - 1;
+
+  HWY_INLINE bool is_whole(std::size_t num_rows) const {
+    return num_rows == kSide && width_ == kSide;
+  }
+  HWY_INLINE T scale_of(std::size_t c) const { return scales_ != nullptr ? scales_[c] : 1; }
+
+  HWY_ALIGN T copy_[kSide * kSide];
+  T padded_scales_[kSide];
+  std::uint32_t padded_addresses_[kSide];
+  std::size_t cols_;
+  std::size_t width_;
+  const std::uint32_t* addresses_;
+  const T* scales_;
+};
 
 /// Copies `rows` into the tile, times `scales` unless that is null, and clears the other wires.
 template <class T>
 HWY_NOINLINE void fill_across(const Port& port, Slices<const T> rows, std::size_t num_rows,
                               const T* scales, Slices<T> tile) {
+  SliceMover<T> mover(port, scales);
   for (std::size_t r = 0; r < num_rows; r += kLanes<T>, tile = tile.from(1)) {
     for (const std::uint32_t blank : port.blanks) {
       hn::Store(hn::Zero(Tag<T>()), Tag<T>(), tile.data + blank);
     }
-    fill_slice(port, rows.from(r), std::min(kLanes<T>, num_rows - r), scales, tile.data);
+    mover.fill(rows.from(r), std::min(kLanes<T>, num_rows - r), tile.data);
   }
 }
 
@@ -181,8 +207,9 @@ HWY_NOINLINE void fill_across(const Port& port, Slices<const T> rows, std::size_
 template <class T>
 HWY_NOINLINE void drain_across(const Port& port, Slices<const T> tile, const T* scales,
                                Slices<T> rows, std::size_t num_rows) {
+  SliceMover<T> mover(port, scales);
   for (std::size_t r = 0; r < num_rows; r += kLanes<T>, tile = tile.from(1)) {
-    drain_slice(port, tile.data, scales, rows.from(r), std::min(kLanes<T>, num_rows - r));
+    mover.drain(tile.data, rows.from(r), std::min(kLanes<T>, num_rows - r));
   }
 }
 

@@ -224,18 +224,20 @@ void multiply_block(const Job<T>& job, Range rows, Range cols) {
   const MatrixView<const T> b = job.b.matrix;
   const std::size_t inner = job.a.cols();
   const std::size_t passes = std::max<std::size_t>(1, divide_up(inner, kPanelDepth));
+  // Empty operands may be null, and take no offset.
+  const std::size_t unit = inner == 0 ? 0 : 1;
 
   for (std::size_t p = 0; p < passes; ++p) {
     const Range depth{p * inner / passes, (p + 1) * inner / passes - p * inner / passes};
     const bool has_finish = options.bias != nullptr || options.activation != Activation::identity;
-    Pass<T> pass{.a_row_step = job.a.is_transposed ? 1 : a.stride(),
+    Pass<T> pass{.a_row_step = unit * (job.a.is_transposed ? 1 : a.stride()),
                  .a_depth_step = job.a.is_transposed ? a.stride() : 1,
                  .depth = depth.count,
                  .adds = p > 0 || options.accumulate,
                  .finishes = p + 1 == passes && has_finish};
     pass.a = a.data() + depth.first * pass.a_depth_step;
     const auto read_in_place = [&](std::size_t col) {
-      pass.panel = b.data() + depth.first * b.stride() + col;
+      pass.panel = b.data() + depth.first * b.stride() + unit * col;
       pass.panel_step = b.stride();
     };
     std::size_t j = 0;
