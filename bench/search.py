@@ -1,6 +1,6 @@
 """Measures factorize, decorrelate and diagonalize beside their peers.
 
-    python bench/search.py --build build/release --data ../shared/data [PART ...]
+    python bench/search.py --build build/release --data DIR [PART ...]
 
 It needs the packages in requirements-search.txt, and the targets orthonet_cli and time_apply.
 orthonet's learning times are those of the whole program, with its reading and writing of files.
@@ -267,7 +267,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the searches beside their peers.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--build", type=Path, default=Path("build/release"))
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--sizes", type=int, nargs="+", default=[2**bits for bits in range(4, 11)])
     parser.add_argument("--seeds", type=int, default=10)

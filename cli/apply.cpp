@@ -5,11 +5,11 @@
 
 #include "commands.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "input_options.hpp"
 #include "io/output_file.hpp"
 #include "io/row_reader.hpp"
 #include "io/row_writer.hpp"
-#include "io/text.hpp"
 #include "io/window_joiner.hpp"
 #include "orthonet/files.hpp"
 

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/cells.hpp"
-#include "io/text.hpp"
 #include "orthonet/runtime.hpp"
 #include "signals.hpp"
 

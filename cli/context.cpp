@@ -9,9 +9,9 @@
 #include <variant>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/output_file.hpp"
 #include "io/system_error.hpp"
-#include "io/text.hpp"
 #include "signals.hpp"
 
 namespace orthonet::cli {

@@ -2,11 +2,10 @@
 
 #include "commands.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "input_options.hpp"
 #include "io/model_file.hpp"
 #include "io/tensor_file.hpp"
-#include "io/text.hpp"
-#include "io/transform_file.hpp"
 #include "orthonet/files.hpp"
 
 namespace orthonet::cli {
@@ -41,13 +40,12 @@ Report export_file(const ExportArguments& arguments) {
     fail("{}: the output ends in .c for C, or in .npy for the matrix", arguments.output);
   }
   if (!wants_matrix && arguments.float32) fail("--dtype is for .npy; C takes --arithmetic");
-  const TensorFile file = TensorFile::load(arguments.path);
-  if (file.kind() == "model") {
+  const auto saved = get_saved(TensorFile::load(arguments.path));
+  if (const auto* model = std::get_if<Model>(&saved)) {
     if (wants_matrix) fail("{}: is a model, which has no matrix; export it to .c", arguments.path);
-    return export_c(get_model(file), arguments.output, arguments.code);
+    return export_c(*model, arguments.output, arguments.code);
   }
-  file.require_kind("transform");
-  const Transform transform = get_transform(file, "");
+  const auto& transform = std::get<Transform>(saved);
   return wants_matrix ? export_matrix(transform, arguments)
                       : export_c(transform, arguments.output, arguments.code);
 }

@@ -6,9 +6,9 @@
 
 #include "commands.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "input_options.hpp"
 #include "io/input_file.hpp"
-#include "io/text.hpp"
 #include "orthonet/files.hpp"
 #include "transforms.hpp"
 

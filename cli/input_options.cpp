@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/input_file.hpp"
-#include "io/text.hpp"
 
 namespace orthonet::cli {
 namespace {

@@ -5,7 +5,6 @@
 #include "io/model_file.hpp"
 #include "io/output_file.hpp"
 #include "io/tensor_file.hpp"
-#include "io/transform_file.hpp"
 #include "models.hpp"
 #include "orthonet/export.hpp"
 #include "orthonet/files.hpp"
@@ -49,16 +48,15 @@ void inspect_transform(const Transform& transform, const InspectOptions& options
 }
 
 void run(const InspectOptions& options, Context& context) {
-  const TensorFile file = TensorFile::load(options.path);
-  if (file.kind() == "model") {
+  const auto saved = get_saved(TensorFile::load(options.path));
+  if (const auto* model = std::get_if<Model>(&saved)) {
     if (!(options.svg + options.wiring + options.weights + options.dense).empty()) {
       fail("{}: is a model; --svg, --wiring, --weights and --dense are for transforms",
            options.path);
     }
-    return context.print(with_cost(get_model(file)));
+    return context.print(with_cost(*model));
   }
-  file.require_kind("transform");
-  inspect_transform(get_transform(file, ""), options, context);
+  inspect_transform(std::get<Transform>(saved), options, context);
 }
 
 }  // namespace

@@ -3,15 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <numeric>
-#include <unordered_map>
+#include <set>
 
 #include "command.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "input_options.hpp"
-#include "io/text.hpp"
 #include "model/state.hpp"
 
 namespace orthonet::cli {
@@ -22,32 +21,14 @@ bool contains(const std::vector<T>& items, const T& item) {
   return std::ranges::find(items, item) != items.end();
 }
 
-// Finds columns by their exact names, or in another case if that is unambiguous.
-class NamedColumns {
- public:
-  explicit NamedColumns(const ColumnReader& reader) : reader_(reader) {
-    for (const std::string& name : reader.names()) alike_.emplace(lower_case(name), alike_.size());
-  }
-
-  std::optional<std::size_t> find(const std::string& name) const {
-    const auto [first, end] = alike_.equal_range(lower_case(name));
-    const auto is_exact = [&](const auto& entry) { return reader_.names()[entry.second] == name; };
-    const auto exact = std::count_if(first, end, is_exact);
-    if (exact > 1) fail("{}: two columns are called {}", reader_.file_name(), excerpt(name));
-    if (exact == 1) return std::find_if(first, end, is_exact)->second;
-    return std::distance(first, end) == 1 ? std::optional(first->second) : std::nullopt;
-  }
-
-  std::size_t needed(const std::string& name) const {
-    if (const auto found = find(name)) return *found;
-    fail("{}: the model needs the column {}, which is not among {}", reader_.file_name(),
-         excerpt(name), list_briefly(reader_.names()));
-  }
-
- private:
-  const ColumnReader& reader_;
-  std::unordered_multimap<std::string, std::size_t> alike_;
-};
+std::size_t find_needed(const ColumnReader& reader, const ColumnNames& names,
+                        const std::string& name) {
+  if (const auto found = names.find(name)) return *found;
+  fail(
+      "{}: the model needs the column {}, which is not among {} (give --no-header if those are "
+      "values)",
+      reader.file_name(), excerpt(name), list_briefly(reader.names()));
+}
 
 bool matches_by_name(const ColumnReader& reader, const Model& model) {
   return reader.has_header() && model.state().encoder.has_names();
@@ -79,18 +60,29 @@ std::string targets_file(const DataOptions& data, const ColumnReader& reader) {
   if (!data.targets_path.empty() || data.targets.size() != 1) return data.targets_path;
   const std::string& name = data.targets[0];
   const bool is_position = plain_number(name) || name == "first" || name == "last";
-  return !is_position && !NamedColumns(reader).find(name) && access(name.c_str(), R_OK) == 0 ? name
-                                                                                             : "";
+  return !is_position && !reader.column_names().find(name) && access(name.c_str(), R_OK) == 0 ? name
+                                                                                              : "";
 }
 
 std::vector<std::size_t> find_columns(const ColumnReader& reader,
                                       const std::vector<std::string>& names) {
+  const ColumnNames known = reader.column_names();
   std::vector<std::size_t> indices;
   for (const std::string& name : names) {
-    const std::size_t index = find_column(reader, name);
+    const std::size_t index = known.locate(name);
     if (!contains(indices, index)) indices.push_back(index);
   }
   return indices;
+}
+
+// pandas calls a nameless column "0". A heading may be a label too, if it comes again or none does.
+bool is_header_in_doubt(ColumnReader& labels) {
+  const std::vector<std::string_view> cells = labels.cells(0);
+  if (!labels.has_header()) return cells[0] == "0";
+  const std::set<std::string_view> distinct(cells.begin(), cells.end());
+  if (distinct.contains(labels.names()[0])) return true;
+  return distinct.size() == cells.size() &&
+         !std::ranges::any_of(cells, [](auto cell) { return plain_number(cell).has_value(); });
 }
 
 Table target_table(ColumnReader& reader, const std::vector<std::size_t>& indices,
@@ -106,6 +98,18 @@ Table target_table(ColumnReader& reader, const std::vector<std::size_t>& indices
 
 }  // namespace
 
+void add_format_options(Command& command, TableFormat& format) {
+  add_table_options(command, format);
+  const auto parse = [&format](const std::string& text) {
+    if (text != "day" && text != "month" && text != "year") fail("it is day, month or year");
+    format.date_order = parse_choice<DateOrder>(text + "_first");
+  };
+  command
+      .parsed_option("--date-order",
+                     "What comes first in 01/02/24: day, month or year (default: detected)", parse)
+      .value_name("PART");
+}
+
 void add_data_options(Command& command, DataOptions& options) {
   command.option("data", options.path, "A CSV or TSV table, or a .npy or IDX array; may be gzipped")
       .value_name("FILE")
@@ -117,21 +121,7 @@ void add_data_options(Command& command, DataOptions& options) {
       .option("-t,--target", options.targets,
               "The columns to predict: names, positions from 1, 'first' or 'last'")
       .value_name("COLUMNS");
-  add_table_options(command, options.format);
-}
-
-std::size_t find_column(const ColumnReader& reader, const std::string& name) {
-  if (const auto found = NamedColumns(reader).find(name)) return *found;
-  const auto width = static_cast<double>(reader.names().size());
-  const double position = name == "first"  ? 1
-                          : name == "last" ? -1
-                                           : plain_number(name).value_or(0);
-  if (position == 0 || position != std::floor(position) || std::abs(position) > width) {
-    fail("{}: there is no column {}; give a position from 1 to {}{}", reader.file_name(),
-         excerpt(name), width,
-         reader.has_header() ? ", or one of " + list_briefly(reader.names()) : "");
-  }
-  return static_cast<std::size_t>(position < 0 ? width + position : position - 1);
+  add_format_options(command, options.format);
 }
 
 InputBlock::InputBlock(ColumnReader& reader, const Model& model,
@@ -146,10 +136,11 @@ InputBlock::InputBlock(ColumnReader& reader, const Model& model,
          reader.file_name(), count_of(places.size(), "column"), codes.size());
   }
   is_whole_array_ = reader.is_array() && places.size() == reader.names().size();
-  const NamedColumns named(reader);
+  const ColumnNames names = reader.column_names();
   for (std::size_t c = 0; c < codes.size(); ++c) {
     if (!codes[c].is_read()) continue;
-    sources_.push_back({by_name ? named.needed(codes[c].name) : places[c], codes[c].name,
+    sources_.push_back({by_name ? find_needed(reader, names, codes[c].name) : places[c],
+                        codes[c].name,
                         codes[c].role == Role::number ? ReadAs::numbers : ReadAs::text});
   }
   // A model that reads no column must still learn how many rows there are.
@@ -159,8 +150,9 @@ InputBlock::InputBlock(ColumnReader& reader, const Model& model,
 InputBlock::InputBlock(ColumnReader& reader, ColumnOptions& options,
                        const std::vector<std::size_t>& targets)
     : reader_(reader), is_whole_array_(reader.is_array() && targets.empty()) {
+  const ColumnNames known = reader.column_names();
   for (auto* names : {&options.ignore, &options.categorical, &options.numeric}) {
-    for (std::string& name : *names) name = reader.names()[find_column(reader, name)];
+    for (std::string& name : *names) name = reader.names()[known.locate(name)];
   }
   for (const std::size_t index : other_columns(reader, targets)) {
     const std::string& name = reader.names()[index];
@@ -188,7 +180,7 @@ LabelledRows::LabelledRows(const DataOptions& data, const Model& model, Context&
       target_columns_ = target_places(reader_, model);
     } else {
       for (const std::string& name : model.target_names()) {
-        target_columns_.push_back(NamedColumns(reader_).needed(name));
+        target_columns_.push_back(find_needed(reader_, reader_.column_names(), name));
       }
     }
   }
@@ -224,11 +216,15 @@ void LabelledRows::read_targets(const DataOptions& data, std::optional<Task>& ta
   TableFormat format{.decimal = data.format.decimal, .encoding = data.format.encoding};
   ColumnReader second(path, format);
   std::size_t target_rows = second.read();
-  // A list of labels does not show whether its first line is a header, but its length does.
-  if (!second.is_array() && target_rows == (second.has_header() ? rows - 1 : rows + 1)) {
+  // A list of labels may not show whether its first line is a header, but its length does.
+  if (!second.is_array() && target_rows == (second.has_header() ? rows - 1 : rows + 1) &&
+      is_header_in_doubt(second)) {
     format.header = !second.has_header();
     second = ColumnReader(path, format);
     target_rows = second.read();
+    context.note(fmt::format("{}: took the first row as {}, so that the rows are {}",
+                             second.file_name(), second.has_header() ? "the header" : "data",
+                             rows));
   }
   if (target_rows != rows) {
     fail("{} has {}, but {} has {}", reader_.file_name(), count_of(rows, "row"), second.file_name(),

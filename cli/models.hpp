@@ -22,11 +22,10 @@ struct DataOptions {
   TableFormat format;
 };
 
+/// Declares the table options and --date-order.
+void add_format_options(Command& command, TableFormat& format);
 /// Declares the positional arguments for both files, --target and the table options.
 void add_data_options(Command& command, DataOptions& options);
-
-/// The index of the column with this name or, failing that, at this position.
-std::size_t find_column(const ColumnReader& reader, const std::string& name);
 
 /// The input columns of a file's current block.
 class InputBlock {
@@ -63,7 +62,7 @@ class LabelledRows {
   const Inputs& inputs() const { return inputs_; }
   const Table& targets() const { return targets_; }
   std::vector<double> numbers(const std::string& column) {
-    return reader_.column(find_column(reader_, column), ReadAs::numbers).values;
+    return reader_.column(reader_.column_names().locate(column), ReadAs::numbers).values;
   }
 
  private:

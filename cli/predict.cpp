@@ -5,11 +5,11 @@
 
 #include "commands.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "input_options.hpp"
 #include "io/csv_writer.hpp"
 #include "io/output_file.hpp"
 #include "io/row_writer.hpp"
-#include "io/text.hpp"
 #include "model/levels.hpp"
 #include "models.hpp"
 #include "orthonet/model_files.hpp"
@@ -31,7 +31,8 @@ class TableOutput {
  public:
   TableOutput(const PredictArguments& options, const Model& model, ColumnReader& reader)
       : csv_(options.output), model_(model), reader_(reader) {
-    for (const std::string& name : options.keep) kept_.push_back(find_column(reader, name));
+    for (const std::string& name : options.keep)
+      kept_.push_back(reader.column_names().locate(name));
     std::vector<std::string> names;
     for (const std::size_t index : kept_) csv_.text(names.emplace_back(reader.names()[index]));
     for (const std::string& name : model.target_names()) {
@@ -158,7 +159,7 @@ void add_predict(Command& program) {
   command.flag("--proba", options.wanted.probabilities, "Add each class's probability");
   command.flag("--features", options.wanted.features, "Add the orthogonal features");
   command.option("--keep", options.keep, "Columns to copy from the input").value_name("COLUMNS");
-  add_table_options(command, options.format);
+  add_format_options(command, options.format);
   command.on_run([&options](Context& context) {
     context.will_read(options.model);
     context.will_read(options.path);

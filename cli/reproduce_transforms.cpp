@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <string>
 #include <utility>
@@ -6,7 +6,7 @@
 
 #include "commands.hpp"
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "learn/paper_tables.hpp"
 
 namespace orthonet::cli {

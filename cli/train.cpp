@@ -4,8 +4,8 @@
 
 #include "commands.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/csv_writer.hpp"
-#include "io/text.hpp"
 #include "models.hpp"
 #include "orthonet/model_files.hpp"
 
@@ -85,9 +85,7 @@ void run(const TrainArguments& options, Context& context) {
   context.will_read(options.data.path);
   context.will_read(options.data.targets_path);
   // --target may name a file too.
-  if (options.data.targets.size() == 1 && options.data.targets[0].find('.') != kNotFound) {
-    context.will_read(options.data.targets[0]);
-  }
+  if (options.data.targets.size() == 1) context.will_read(options.data.targets[0]);
   context.will_write(options.output);
   context.will_read(options.from);  // Only the model that continues it may replace it.
   if (!options.curves.empty()) context.will_write(options.curves);
@@ -193,7 +191,7 @@ void add_train(Command& program) {
   Command command = program.subcommand(
       "train", "Train a classifier or a regression; what is not given is chosen from the data",
       "orthonet train table.csv --target species -o m.safetensors\n"
-      "orthonet train images.idx.gz labels.idx.gz --layer butterfly -o m.safetensors\n"
+      "orthonet train images.idx.gz labels.idx.gz --layer butterfly -o digits.safetensors\n"
       "orthonet train new.csv --from m.safetensors --head-only -o m2.safetensors");
   auto& options = command.make_options<TrainArguments>();
   command.option("-o,--output", options.output, "The model to write").value_name("FILE").required();

@@ -1,7 +1,9 @@
 #include "transforms.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace orthonet::cli {
 
@@ -32,9 +34,7 @@ void add_shape_option(Command& command, std::vector<std::size_t>& shape, const s
 }
 
 std::string listed(std::span<const std::string_view> names) {
-  std::string text;
-  for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);
-  return text;
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 Report describe(const Transform& transform) {

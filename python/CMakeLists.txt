@@ -12,6 +12,7 @@ nanobind_add_module(
   native/learning.cpp
   native/model.cpp
   native/module.cpp
+  native/training_plan.cpp
   native/transform.cpp
   native/wiring.cpp)
 target_link_libraries(_core PRIVATE orthonet::orthonet orthonet::cuda orthonet_internal)

@@ -13,7 +13,8 @@ mkdir -p "$work"
 # The parsers, and the code that trusts what they read, are instrumented as one unit, which is far
 # quicker to compile than its files. The rest, with the slow kernels, comes from the library.
 printf '#include "%s"\n' src/io/*.cpp src/transform/{transform,wiring}.cpp \
-  src/model/{dates,embedding,encoder,model,network,table}.cpp tests/fuzz/parsers.cpp >"$work/unit.cpp"
+  src/core/text.cpp src/export/c_{file,model}.cpp \
+  src/model/{dates,embedding,encoder,levels,model,network,table}.cpp tests/fuzz/parsers.cpp >"$work/unit.cpp"
 sanitize=(-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 # GCC, which may have built the library, leaves constraints out of templates' names.
 ccache clang++-19 -std=c++20 -fclang-abi-compat=17 "${OPTIMIZE:--O0}" -g1 "${sanitize[@]}" \

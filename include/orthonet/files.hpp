@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "orthonet/matrix.hpp"
+#include "orthonet/table.hpp"
 #include "orthonet/transform.hpp"
 #include "orthonet/wiring.hpp"
 
@@ -22,6 +23,7 @@ struct TableFormat {
   std::optional<bool> header;     ///< Whether the first row names the columns.
   std::size_t skip_lines = 0;     ///< Lines to pass over before looking for the table.
   std::string encoding;           ///< A name that iconv knows; empty for UTF-8.
+  DateOrder date_order = DateOrder::unknown;
 };
 
 struct ArrayOptions {

@@ -60,7 +60,7 @@ struct ModelState;
 /// An encoder of columns, one or more networks side by side, and a linear head on their features.
 ///
 /// A model never changes, is cheap to copy and may be used from many threads at once. Bad arguments
-/// throw std::invalid_argument. `train` makes one, and files.hpp saves it.
+/// throw std::invalid_argument. `train` makes one, and model_files.hpp saves it.
 class Model {
  public:
   explicit Model(std::shared_ptr<const ModelState> state) : state_(std::move(state)) {}

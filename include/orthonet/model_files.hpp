@@ -20,7 +20,8 @@ Table load_table(const std::string& path, const TableFormat& format = {},
 
 /// A column from the text of its cells, as `load_table` would take it: numbers if they spell
 /// numbers, and an error if a stray word is among those.
-Column parse_column(std::string name, std::span<const std::string> cells);
+Column parse_column(std::string name, std::span<const std::string> cells,
+                    std::vector<std::string>* notes = nullptr);
 
 /// The model file. A loaded model predicts bit for bit what the saved one did.
 void save(const Model& model, const std::string& path);

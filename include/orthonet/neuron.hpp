@@ -31,7 +31,4 @@ Neuron parse_neuron(std::string_view name);
 
 std::size_t weights_per_butterfly(Neuron neuron);
 
-/// The block of one butterfly, from its `weights_per_butterfly(neuron)` weights.
-Block block_of(Neuron neuron, std::span<const double> weights);
-
 }  // namespace orthonet

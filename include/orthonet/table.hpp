@@ -9,6 +9,9 @@
 
 namespace orthonet {
 
+/// How to read 01/02/24. A date that starts with four digits or names its month needs no order.
+enum class DateOrder { unknown, day_first, month_first, year_first };
+
 /// One column of a table in memory. In every type, a NaN among the values is a missing cell.
 struct Column {
   enum class Type {
@@ -23,6 +26,8 @@ struct Column {
   std::vector<std::string> levels;
   /// Its place in the file that it came from, counting from 1; 0 if there was none.
   std::size_t position = 0;
+  /// For text that spells dates, if the dates themselves do not show it.
+  DateOrder date_order = DateOrder::unknown;
 
   static Column numbers(std::string name, std::vector<double> values);
   /// An empty cell is missing. The levels are sorted, as numbers if they all spell one.

@@ -54,8 +54,7 @@ struct TrainOptions {
   std::optional<Activation> activation;
   /// How many networks stand side by side, each validated on rows of its own.
   std::optional<std::size_t> networks;
-  /// These rows are the first of many: keep the columns that are constant so far, and size the
-  /// model for a large table.
+  /// These rows are the first of many: keep the columns that are constant so far.
   bool more_rows_follow = false;
 
   // The loss, (1 - w) L - w measure.

@@ -28,6 +28,7 @@ using namespace nb::literals;
 
 void bind_wiring(nb::module_& module);
 void bind_transform(nb::module_& module);
+void bind_training_plan(nb::module_& module);
 void bind_cuda(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_learning(nb::module_& module);

@@ -1,8 +1,8 @@
 #include "orthonet/model.hpp"
 
 #include "bindings.hpp"
+#include "core/text.hpp"
 #include "io/cells.hpp"
-#include "io/text.hpp"
 #include "orthonet/model_files.hpp"
 #include "orthonet/train.hpp"
 
@@ -24,18 +24,22 @@ void add_values(Frame& frame, std::string name, const Flat<const double>& values
                            std::move(levels)});
 }
 
-// Cells are understood as those of a file are, so that a model takes either.
-void add_cells(Frame& frame, std::string name, const nb::list& objects, bool may_be_numbers) {
+// Cells are understood as those of a file are, so that a model takes either; but `literals` are
+// kept as they are. Returns notes on what was assumed.
+std::vector<std::string> add_cells(Frame& frame, std::string name, const nb::list& objects,
+                                   bool may_be_numbers, const nb::set& literals) {
   std::vector<std::string> cells;
   cells.reserve(objects.size());
   for (const nb::handle object : objects) {
     const nb::str text = object.is_none() ? nb::str("") : nb::str(object);
-    const std::string_view cell = trim(nb::cast<std::string_view>(text));
-    cells.emplace_back(is_missing(cell) ? "" : cell);
+    const auto cell = nb::cast<std::string_view>(text);
+    cells.emplace_back(literals.contains(text) ? cell : is_missing(trim(cell)) ? "" : trim(cell));
   }
   const nb::gil_scoped_release released;
-  frame.columns.push_back(may_be_numbers ? parse_column(std::move(name), cells)
+  std::vector<std::string> notes;
+  frame.columns.push_back(may_be_numbers ? parse_column(std::move(name), cells, &notes)
                                          : Column::text(std::move(name), cells));
+  return notes;
 }
 
 // A view of a frame, or of a float32 or float64 matrix.
@@ -162,6 +166,12 @@ void bind_model(nb::module_& module) {
       .def("features",
            [](const Model& model, nb::handle rows) {
              return to_numpy(predict(model, rows, {.features = true}).features);
+           })
+      .def("unknown_cells",
+           [](const Model& model, nb::handle rows) {
+             const Prediction result = predict(model, rows, {});
+             return to_dict(
+                 Report().set("missing", result.missing_cells).set("unseen", result.unseen_cells));
            })
       .def("raw_features",
            [](const Model& model, nb::handle rows) {

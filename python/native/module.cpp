@@ -4,7 +4,6 @@
 
 #include "bindings.hpp"
 #include "io/model_file.hpp"
-#include "io/transform_file.hpp"
 #include "orthonet/runtime.hpp"
 
 namespace orthonet::python {
@@ -23,9 +22,7 @@ void translate_system_error(const std::exception_ptr& thrown, void* /*payload*/)
 }
 
 nb::object contents_of(const TensorFile& file) {
-  if (file.kind() == "model") return nb::cast(get_model(file));
-  file.require_kind("transform");
-  return nb::cast(get_transform(file, ""));
+  return std::visit([](auto saved) { return nb::cast(std::move(saved)); }, get_saved(file));
 }
 
 }  // namespace
@@ -73,6 +70,7 @@ NB_MODULE(_core, module) {
   });
   bind_wiring(module);
   bind_transform(module);
+  bind_training_plan(module);
   bind_cuda(module);
   bind_features(module);
   bind_learning(module);

@@ -1,6 +1,7 @@
 """Hands pandas and polars frames, and arrays of any type, to the native encoder."""
 
-from collections.abc import Container, Iterator
+import warnings
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ def declared_categories(table: Any) -> list[str]:
 
 def as_table(table: Any) -> Any:
     """A frame as it is, and anything else as a matrix."""
+    if hasattr(type(table), "collect"):
+        raise TypeError("X is a lazy frame; collect() it first")
     if is_frame(table):
         return table
     array = np.asarray(table)
@@ -63,7 +66,10 @@ def to_native(
     return frame
 
 
-def add_column(frame: _core.Frame, name: str, values: Array, may_be_numbers: bool) -> None:
+def add_column(
+    frame: _core.Frame, name: str, values: Array, may_be_numbers: bool, literals: Iterable[str] = ()
+) -> None:
+    """No text among the `literals` is taken for a missing cell."""
     kind = values.dtype.kind
     if kind in "Mm":
         elapsed = values - np.datetime64(0, "s") if kind == "M" else values
@@ -71,9 +77,9 @@ def add_column(frame: _core.Frame, name: str, values: Array, may_be_numbers: boo
     elif kind in "iufc":
         frame.add_values(name, as_flat(values, f"column '{name}'"), False, [])
     else:
-        frame.add_cells(
-            name, (values.astype(str) if kind == "S" else values).tolist(), may_be_numbers
-        )
+        cells = (values.astype(str) if kind == "S" else values).tolist()
+        for note in frame.add_cells(name, cells, may_be_numbers, set(literals)):
+            warnings.warn(note, stacklevel=2)
 
 
 def _columns_of(table: Any) -> Iterator[Any]:
@@ -86,10 +92,14 @@ def _columns_of(table: Any) -> Iterator[Any]:
 
 
 def _values_of(column: Any) -> Array:
-    """With NaN, NaT or None for what is missing."""
+    """With NaN, NaT or None for what is missing. Times are the wall clock's, as in a file."""
     if isinstance(column, np.ndarray):
         return column
+    if getattr(column.dtype, "tz", None):
+        column = column.dt.tz_localize(None)
     if not hasattr(column.dtype, "kind"):  # polars
+        if getattr(column.dtype, "time_zone", None):
+            column = column.dt.replace_time_zone(None)
         is_decimal = column.dtype.is_decimal()
         values = (column.cast(float) if is_decimal else column).to_numpy()
     elif column.dtype.kind in "iuf":

@@ -42,6 +42,8 @@ def fit(
     x, y = as_numbers(x, "x"), as_numbers(y, "y")
     is_complex = "c" in (x.dtype.kind, y.dtype.kind)
     if is_complex:
+        if x.dtype.kind != "c":  # Real rows alone would leave the imaginary inputs untrained.
+            x, y = (np.concatenate([rows, 1j * rows]) for rows in (x, y))
         x, y = interleaved(x), interleaved(y)
     x, y = as_rows(x, "x", FLOAT64), as_rows(y, "y", FLOAT64)
     if isinstance(wiring, str) and wiring != "auto":

@@ -60,6 +60,10 @@ class Model:
         """The last hidden layers' outputs, before the rotation that makes them orthogonal."""
         return self._core.raw_features(self._native(X))
 
+    def unknown_cells(self, X: Any) -> Report:
+        """How many cells are "missing", and how many hold a category "unseen" in training."""
+        return self._core.unknown_cells(self._native(X))
+
     def evaluate(self, X: Any, y: ArrayLike) -> Report:
         """The scores on labelled rows, beside those of a trivial baseline."""
         return self._core.evaluate(self._native(X), self._targets(y))
@@ -87,7 +91,7 @@ class Model:
         if not self._is_classifier:
             return numbers_frame(self.target_names, y)
         frame = _core.Frame()
-        add_column(frame, self.target_names[0], np.asarray(y).ravel(), may_be_numbers=False)
+        add_column(frame, self.target_names[0], np.asarray(y).ravel(), False, self._core.classes)
         return frame
 
     @property

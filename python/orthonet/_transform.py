@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from typing import Any, overload
 
 import numpy as np
@@ -122,6 +123,9 @@ class Transform:
         last = range(-len(axes), 0)
         moved = np.moveaxis(x, axes, last)
         rest, sides = moved.shape[: -len(axes)], moved.shape[-len(axes) :]
+        grid = re.search(r" (\d+)x(\d+)$", self._core.wiring.name)
+        if grid and len(sides) == 2 and sides != (int(grid[1]), int(grid[2])):
+            raise ValueError(f"the transform is for{grid[0]}, but those axes of x are {sides}")
         y = self(moved.reshape(*rest, math.prod(sides)))
         if self._outputs == self._inputs:
             y = np.moveaxis(y.reshape(moved.shape), last, axes)
@@ -198,7 +202,11 @@ class Transform:
         return self.T(other)
 
     def to_dense(self) -> Array:
-        """The matrix, with a row for each output and a column for each input."""
+        """The matrix, with a row for each output and a column for each input.
+
+        A learned complex transform is a real network on the parts. It is complex-linear only as far
+        as its fit is exact, and this is its matrix for real inputs.
+        """
         matrix = self._core.to_dense()
         return matrix[::2, ::2] + 1j * matrix[1::2, ::2] if self._is_complex else matrix
 

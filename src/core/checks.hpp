@@ -17,7 +17,9 @@ template <class Error = std::invalid_argument, class... Args>
 }
 
 /// Refuses a NaN or an infinity, naming `what` and the row and column, counted from 0.
-void require_finite(MatrixView<const float> values, std::string_view what);
-void require_finite(MatrixView<const double> values, std::string_view what);
+void require_finite(MatrixView<const float> values, std::string_view what,
+                    std::size_t first_row = 0);
+void require_finite(MatrixView<const double> values, std::string_view what,
+                    std::size_t first_row = 0);
 
 }  // namespace orthonet

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "orthonet/runtime.hpp"
 
 namespace orthonet::device {

@@ -2,7 +2,7 @@
 // entries of tables in a loop.
 #include "export/c_routine.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

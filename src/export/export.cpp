@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "export/c_file.hpp"
 #include "io/output_file.hpp"
-#include "io/text.hpp"
 
 namespace orthonet {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace orthonet {
 namespace {

@@ -3,6 +3,8 @@ target_sources(
   PRIVATE array_header.cpp
           binary_rows.cpp
           cells.cpp
+          cell_meaning.cpp
+          column_names.cpp
           column_reader.cpp
           csv_writer.cpp
           input_file.cpp
@@ -16,7 +18,6 @@ target_sources(
           table_layout.cpp
           table_reader.cpp
           tensor_file.cpp
-          text.cpp
           text_buffer.cpp
           text_rows.cpp
           transform_file.cpp

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace orthonet {
 namespace {
@@ -70,7 +70,8 @@ std::vector<std::size_t> parse_shape(std::string_view text, const std::string& n
     text.remove_prefix(stop - text.data());
     if (text.starts_with('L')) text.remove_prefix(1);  // Python 2 marks long integers.
     text = trim(text);
-    if (error != std::errc() || (!text.empty() && text.front() != ',') || shape.size() > 64) {
+    if (shape.size() > 64) fail("{}: has more than the limit of 64 dimensions", name);
+    if (error != std::errc() || (!text.empty() && text.front() != ',')) {
       fail("{}: the .npy shape is damaged", name);
     }
     if (!text.empty()) text = trim(text.substr(1));

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/row_sources.hpp"
-#include "io/text.hpp"
 #include "orthonet/wiring.hpp"
 
 namespace orthonet {
@@ -149,7 +149,8 @@ class BinaryRows final : public RowSource<BinaryRows> {
       }
     }
     convert(header_, bytes_.data(), rows);
-    if (finite_only_ && !info_.is_integer) check_finite<T>(rows);
+    if (finite_only_ && !info_.is_integer)
+      require_finite(MatrixView<const T>(rows), info_.name, next_row_);
     next_row_ += rows.rows();
   }
 
@@ -175,17 +176,6 @@ class BinaryRows final : public RowSource<BinaryRows> {
       }
       for (std::size_t r = 0; r < count; ++r) {
         std::memcpy(&bytes_[r * row_bytes() + c * item], &column[r * item], item);
-      }
-    }
-  }
-
-  template <Real T>
-  void check_finite(MatrixView<const T> rows) const {
-    for (std::size_t r = 0; r < rows.rows(); ++r) {
-      for (std::size_t c = 0; c < rows.cols(); ++c) {
-        if (std::isfinite(rows(r, c))) continue;
-        fail("{}: row {}, column {} (counting from 0) is {}, not a finite number", info_.name,
-             next_row_ + r, c, rows(r, c));
       }
     }
   }

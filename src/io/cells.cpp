@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace orthonet {
 namespace {
@@ -71,6 +71,10 @@ std::optional<double> parse_number(std::string_view cell, NumberFormat format) {
   }
   const auto value = parse_grouped(cell, format);
   return value && negative ? -*value : value;
+}
+
+bool is_spreadsheet_error(std::string_view cell) {
+  return cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
 }
 
 bool is_missing(std::string_view cell) {

@@ -1,137 +1,15 @@
 #include "io/column_reader.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-#include <functional>
-#include <map>
-#include <set>
 #include <utility>
 
-#include "core/checks.hpp"
-#include "io/text.hpp"
 #include "model/levels.hpp"
 #include "orthonet/model_files.hpp"
 
 namespace orthonet {
 namespace {
 
-constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 constexpr char kEndOfCell = '\xff';  // Never part of UTF-8.
-constexpr std::size_t kFewValues = 20;
-
-// A number as a spreadsheet shows it: plain, as money, as a percentage, or bracketed if negative.
-std::optional<double> parse_quantity(std::string_view cell, NumberFormat format) {
-  if (const auto plain = parse_number(cell, format)) return plain;
-  double divisor = 1;
-  const auto strip = [&](std::string_view before, std::string_view after) {
-    if (cell.size() <= before.size() + after.size()) return false;
-    if (!cell.starts_with(before) || !cell.ends_with(after)) return false;
-    cell = trim(cell.substr(before.size(), cell.size() - before.size() - after.size()));
-    return true;
-  };
-  if (strip("(", ")") || strip("-", "")) divisor = -1;
-  if (strip("", "%")) divisor *= 100;
-  for (const std::string_view currency : {"$", "€", "£", "¥"}) {
-    if (strip(currency, "") || strip("", currency)) break;
-  }
-  const auto number = parse_number(cell, format);
-  if (!number || (divisor < 0 && *number < 0)) return std::nullopt;
-  return *number / divisor;
-}
-
-// One column's cells, and how to speak of them.
-struct Cells {
-  std::string name;
-  std::vector<std::string_view> texts;
-  NumberFormat format;
-  std::function<std::string(std::size_t row)> place;
-};
-
-struct Parsed {
-  std::vector<double> values;
-  std::vector<std::size_t> word_rows;
-  std::size_t numbers = 0;
-};
-
-Parsed parse_cells(const Cells& cells) {
-  Parsed parsed{std::vector(cells.texts.size(), kMissing)};
-  for (std::size_t r = 0; r < cells.texts.size(); ++r) {
-    if (const auto number = parse_quantity(cells.texts[r], cells.format)) {
-      parsed.values[r] = *number;
-      ++parsed.numbers;
-    } else if (!is_missing_number(cells.texts[r])) {
-      parsed.word_rows.push_back(r);
-    }
-  }
-  return parsed;
-}
-
-Column as_numbers(const Cells& cells, Parsed parsed, std::string_view advice) {
-  const auto infinite = std::ranges::find_if(parsed.values, [](double x) { return std::isinf(x); });
-  if (parsed.word_rows.empty() && infinite == parsed.values.end()) {
-    return Column::numbers(cells.name, std::move(parsed.values));
-  }
-  const bool is_word = !parsed.word_rows.empty();
-  const std::size_t row = is_word ? parsed.word_rows[0] : infinite - parsed.values.begin();
-  fail("{}: {} is not a {}number{}", cells.place(row), excerpt(cells.texts[row]),
-       is_word ? "" : "finite ", is_word ? advice : "");
-}
-
-Column as_text(const Cells& cells) {
-  std::vector<std::string> texts(cells.texts.size());
-  for (std::size_t r = 0; r < texts.size(); ++r) {
-    if (!is_missing(cells.texts[r])) texts[r] = cells.texts[r];
-  }
-  return Column::text(cells.name, texts);
-}
-
-Column as_labels(Cells cells) {
-  const Parsed parsed = parse_cells(cells);
-  if (!parsed.word_rows.empty() || parsed.numbers == 0) return as_text(cells);
-  std::map<double, std::string_view> spellings;
-  for (std::size_t r = 0; r < cells.texts.size(); ++r) {
-    const double value = parsed.values[r];
-    cells.texts[r] =
-        std::isnan(value) ? "" : spellings.emplace(value, cells.texts[r]).first->second;
-  }
-  return as_text(cells);
-}
-
-// Words among numbers are no slip in a short scale such as 2, 4, "5 or more", nor in codes such as
-// 113803, "PC 17599", where many different ones occur.
-bool words_belong(const Cells& cells, const Parsed& parsed) {
-  if (parsed.word_rows.size() < 5 || 20 * parsed.word_rows.size() < parsed.numbers) return false;
-  std::set<double> numbers;
-  for (const double value : parsed.values) {
-    if (!std::isnan(value) && numbers.size() <= kFewValues) numbers.insert(value);
-  }
-  std::set<std::string_view> words;
-  for (const std::size_t row : parsed.word_rows) {
-    const std::string_view word = cells.texts[row];
-    // One without a letter, such as 1,234 among 1.5 and 2.5, is a number spelled another way.
-    if (word.find_first_not_of("0123456789.,+- ") != word.npos) words.insert(word);
-  }
-  return numbers.size() <= kFewValues || words.size() > kFewValues;
-}
-
-Column understand(const Cells& cells, ReadAs how, std::vector<std::string>& notes) {
-  if (how == ReadAs::text) return as_text(cells);
-  if (how == ReadAs::labels) return as_labels(cells);
-  Parsed parsed = parse_cells(cells);
-  if (how == ReadAs::numbers) return as_numbers(cells, std::move(parsed), "");
-  if (parsed.numbers == 0 || parsed.word_rows.size() > parsed.numbers) return as_text(cells);
-  if (!words_belong(cells, parsed)) {
-    return as_numbers(cells, std::move(parsed),
-                      ", unlike the rest of its column; correct it or leave it empty, or declare "
-                      "the column categorical");
-  }
-  const std::size_t row = parsed.word_rows[0];
-  notes.push_back(fmt::format("{}: {} is one of {} among numbers, so the column is taken as text",
-                              cells.place(row), excerpt(cells.texts[row]),
-                              count_of(parsed.word_rows.size(), "word")));
-  return as_text(cells);
-}
 
 template <class T>
 Matrix<T> read_block(RowReader& reader, std::size_t max_rows) {
@@ -143,7 +21,8 @@ Matrix<T> read_block(RowReader& reader, std::size_t max_rows) {
 
 }  // namespace
 
-ColumnReader::ColumnReader(const std::string& path, const TableFormat& format) {
+ColumnReader::ColumnReader(const std::string& path, const TableFormat& format)
+    : date_order_(format.date_order) {
   InputFile file(path);
   file_name_ = file.name();
   if (!is_binary_array(file)) {
@@ -200,7 +79,10 @@ Column ColumnReader::column(std::size_t index, ReadAs how) {
     const auto place = [&, &text = *text_](std::size_t row) {
       return text.place(lines_[row], index);
     };
-    result = understand({names_[index], cells(index), text_->numbers(), place}, how, notes_);
+    Cells texts{names_[index], cells(index), text_->numbers(), place};
+    if (how == ReadAs::guess || how == ReadAs::labels) unify_case(texts, notes_);
+    result = understand(texts, how, notes_);
+    result.date_order = date_order_;
   } else {
     const Inputs rows = matrix();
     for (std::size_t r = 0; r < rows.rows(); ++r) result.values.push_back(rows(r, index));
@@ -209,9 +91,16 @@ Column ColumnReader::column(std::size_t index, ReadAs how) {
   return result;
 }
 
+ColumnNames ColumnReader::column_names() const {
+  return text_ ? text_->column_names() : ColumnNames(file_name_, names_, false);
+}
+
 std::vector<std::string> ColumnReader::notes() const {
   std::vector<std::string> all = text_ ? text_->notes() : array_->notes();
-  all.insert(all.end(), notes_.begin(), notes_.end());
+  // A column may be read more than once.
+  for (const std::string& note : notes_) {
+    if (std::ranges::count(all, note) == 0) all.push_back(note);
+  }
   return all;
 }
 
@@ -229,16 +118,6 @@ Table load_table(const std::string& path, const TableFormat& format,
   }
   if (notes != nullptr) std::ranges::copy(reader.notes(), std::back_inserter(*notes));
   return table;
-}
-
-Column parse_column(std::string name, std::span<const std::string> cells) {
-  Cells trimmed{.name = std::move(name)};
-  trimmed.place = [&](std::size_t row) {
-    return fmt::format("row {}, column {}", row, excerpt(trimmed.name));
-  };
-  for (const std::string& cell : cells) trimmed.texts.push_back(trim(cell));
-  std::vector<std::string> notes;
-  return understand(trimmed, ReadAs::guess, notes);
 }
 
 }  // namespace orthonet

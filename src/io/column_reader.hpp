@@ -8,19 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "io/cell_meaning.hpp"
 #include "io/row_reader.hpp"
 #include "io/table_reader.hpp"
 #include "orthonet/table.hpp"
 
 namespace orthonet {
-
-/// How the cells of a column are to be understood.
-enum class ReadAs {
-  guess,
-  numbers,
-  text,
-  labels,  ///< Text, in which the spellings of one number are one label.
-};
 
 /// Reads a table or an array, a block of rows at a time, and gives each block's columns.
 class ColumnReader {
@@ -31,6 +24,7 @@ class ColumnReader {
 
   const std::string& file_name() const { return file_name_; }
   const std::vector<std::string>& names() const { return names_; }
+  ColumnNames column_names() const;
   bool has_header() const { return text_ && text_->has_header(); }
   bool is_array() const { return !text_; }
 
@@ -47,6 +41,7 @@ class ColumnReader {
   double fraction_read() const;
 
  private:
+  DateOrder date_order_;
   std::string file_name_;
   std::vector<std::string> names_;
   std::vector<std::string> notes_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "io/cells.hpp"
-#include "io/text.hpp"
 
 namespace orthonet {
 namespace {

@@ -81,6 +81,7 @@ Json structure_of(const ModelState& model) {
           {"fields", std::move(fields)},
           {"layers", std::move(layers)},
           {"networks", model.networks.size()},
+          {"validation_seed", model.validation_seed},
           {"sharpness", model.calibration.sharpness},
           {"knee", model.calibration.knee}};
 }
@@ -203,9 +204,11 @@ class ModelReader {
                   .channels = whole_number(item.at("channels"))};
       require(field.column < encoder.columns.size(), "fields");
       const ColumnCode& code = encoder.columns[field.column];
-      const bool has_knots = encoder.scaling == Scaling::per_column && code.role != Role::category;
+      const bool is_shared = encoder.scaling == Scaling::shared;
+      const bool has_knots = !is_shared && code.role != Role::category;
       require(
-          code.is_read() && field.knots.empty() != has_knots && field.scale > 0 &&
+          (is_shared ? code.role == Role::number : code.is_read()) &&
+              field.knots.empty() != has_knots && field.scale > 0 &&
               std::ranges::adjacent_find(field.knots, std::greater_equal()) == field.knots.end() &&
               field.channels >= 1 && field.channels <= kMaxChannels &&
               encoder.num_places(field) <= kMaxPlaces,
@@ -257,6 +260,7 @@ class ModelReader {
   }
 
   void read_history() {
+    model_->validation_seed = whole_number(json_.value("validation_seed", Json(0U)));
     const Matrix<double> history = file_.get_matrix<double>("history");
     require(history.cols() == kHistoryColumns, "epochs");
     for (std::size_t r = 0; r < history.rows(); ++r) {
@@ -272,8 +276,6 @@ class ModelReader {
   std::shared_ptr<ModelState> model_ = std::make_shared<ModelState>();
 };
 
-}  // namespace
-
 Model get_model(const TensorFile& file) {
   file.require_kind("model");
   try {
@@ -281,6 +283,13 @@ Model get_model(const TensorFile& file) {
   } catch (const Json::exception& error) {
     file.reject(cause_of(error));
   }
+}
+
+}  // namespace
+
+std::variant<Transform, Model> get_saved(const TensorFile& file) {
+  if (file.kind() == "model") return get_model(file);
+  return get_transform(file);
 }
 
 void save(const Model& model, const std::string& path) {

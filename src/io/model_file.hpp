@@ -1,11 +1,14 @@
 #pragma once
 
+#include <variant>
+
 #include "io/tensor_file.hpp"
 #include "orthonet/model.hpp"
+#include "orthonet/transform.hpp"
 
 namespace orthonet {
 
-/// Checks that every size and index fits the others.
-Model get_model(const TensorFile& file);
+/// Whichever the file holds.
+std::variant<Transform, Model> get_saved(const TensorFile& file);
 
 }  // namespace orthonet

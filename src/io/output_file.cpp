@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/system_error.hpp"
-#include "io/text.hpp"
 
 namespace orthonet {
 namespace {

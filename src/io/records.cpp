@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace orthonet {
 namespace {

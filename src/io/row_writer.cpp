@@ -6,10 +6,10 @@
 
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/array_header.hpp"
 #include "io/csv_writer.hpp"
 #include "io/output_file.hpp"
-#include "io/text.hpp"
 #include "kernels/thread_pool.hpp"
 #include "orthonet/files.hpp"
 

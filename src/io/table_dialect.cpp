@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace orthonet {
 namespace {
@@ -27,11 +27,14 @@ std::size_t usual_width(const std::deque<Record>& records) {
   return best.second;
 }
 
-TableSample split_sample(std::string_view text, std::size_t line, char delimiter) {
+TableSample split_sample(std::string_view text, std::size_t line, char delimiter,
+                         const std::string& file_name) {
   TableSample sample{.delimiter = delimiter};
   while (!text.empty() && sample.records.size() < kSampleRecords) {
     Record record{.line = line};
-    if (split_record(text, delimiter, record) != Split::done) {
+    const Split outcome = split_record(text, delimiter, record);
+    if (outcome == Split::too_many_cells) fail_too_wide(file_name, line);
+    if (outcome != Split::done) {
       record = {.line = line, .text = text.substr(0, text.find('\n'))};
     }
     line += std::ranges::count(record.text, '\n') + 1;
@@ -125,6 +128,21 @@ bool is_one_column(const TableSample& sample, const TableFormat& format,
   return true;
 }
 
+/// Lines that are all like "1 234,5" are two columns, or one with its thousands set apart.
+void refuse_spaced_thousands(const TableSample& sample, const std::string& file_name) {
+  const auto is_one_number = [](const Record& record) {
+    return could_be_number(trim(record.text));
+  };
+  const auto first = std::ranges::find_if(sample.records, is_one_number);
+  if (first == sample.records.end() || !std::all_of(first, sample.records.end(), is_one_number))
+    return;
+  if (first != sample.records.begin() && std::prev(first)->cells.size() == sample.width) return;
+  fail(
+      "{}: line {}: {} may be several columns or one number; give --delimiter space or, for one "
+      "column, --delimiter tab",
+      file_name, first->line, excerpt(first->text));
+}
+
 /// The cells that can be read in one way, and the first of them.
 struct Tally {
   std::size_t count = 0;
@@ -142,19 +160,31 @@ struct Tally {
 
 TableSample find_delimiter(std::string_view text, std::size_t first_line, const TableFormat& format,
                            const std::string& file_name, std::vector<std::string>& notes) {
-  if (format.delimiter) return split_sample(text, first_line, *format.delimiter);
+  if (format.delimiter) return split_sample(text, first_line, *format.delimiter, file_name);
   TableSample best;
   std::optional<Merit> best_merit;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
     if (text.find(delimiter) == kNotFound) continue;
-    TableSample sample = split_sample(text, first_line, delimiter);
+    TableSample sample = split_sample(text, first_line, delimiter, file_name);
     if (const auto merit = merit_of(sample); merit > best_merit) {
       best_merit = merit;
       best = std::move(sample);
     }
   }
+  if (best.delimiter == ' ') refuse_spaced_thousands(best, file_name);
   if (best_merit && !is_one_column(best, format, file_name, notes)) return best;
-  return split_sample(text, first_line, '\n');
+  return split_sample(text, first_line, '\n', file_name);
+}
+
+void fail_too_wide(const std::string& file_name, std::size_t line) {
+  fail("{}: line {} has more than the limit of {} columns", file_name, line, kMaxColumns);
+}
+
+void fail_doubtful_mark(const std::string& file_name, std::size_t line, std::string_view cell) {
+  fail(
+      "{}: line {}: the mark in {} may be a decimal mark or separate thousands; give "
+      "--decimal . or --decimal ,",
+      file_name, line, excerpt(cell));
 }
 
 NumberFormat find_number_format(const TableSample& sample, const TableFormat& format,
@@ -184,11 +214,8 @@ NumberFormat find_number_format(const TableSample& sample, const TableFormat& fo
     // Semicolons come from countries where "1.234" may well be a thousand and more.
     const Tally& doubt =
         either_comma.count == 0 && sample.delimiter == ';' ? either_point : either_comma;
-    if (doubt.count == 0) return {};
-    fail(
-        "{}: line {}: the mark in {} may be a decimal mark or separate thousands; give "
-        "--decimal . or --decimal ,",
-        file_name, doubt.line, excerpt(doubt.cell));
+    if (doubt.count == 0) return {.is_settled = sample.delimiter != ';'};
+    fail_doubtful_mark(file_name, doubt.line, doubt.cell);
   }
 
   const char decimal = comma.count > point.count ? ',' : '.';

@@ -26,6 +26,10 @@ struct TableSample {
 TableSample find_delimiter(std::string_view text, std::size_t first_line, const TableFormat& format,
                            const std::string& file_name, std::vector<std::string>& notes);
 
+[[noreturn]] void fail_too_wide(const std::string& file_name, std::size_t line);
+[[noreturn]] void fail_doubtful_mark(const std::string& file_name, std::size_t line,
+                                     std::string_view cell);
+
 NumberFormat find_number_format(const TableSample& sample, const TableFormat& format,
                                 const std::string& file_name, std::vector<std::string>& notes);
 

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/table_dialect.hpp"
-#include "io/text.hpp"
 
 namespace orthonet {
 namespace {
@@ -16,7 +18,7 @@ namespace {
 /// Whether text that is no number looks more like a spoilt one than like a name: "#DIV/0!",
 /// "about 1.5", "(1.5)" or full-width digits, but not "PM2.5".
 bool is_spoilt_number(std::string_view cell) {
-  if (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'))) return true;
+  if (is_spreadsheet_error(cell)) return true;
   if (cell.size() >= 3 && cell.substr(cell.size() - 3) >= "\uFF10" &&
       cell.substr(cell.size() - 3) <= "\uFF19")
     return true;
@@ -119,10 +121,8 @@ class LayoutFinder {
       if (record.cells.size() >= layout_.width && filled > 0 && filled <= layout_.width)
         rows_.push_back(&record);
     }
-    if (layout_.width == 0) {
-      fail("{}: line {}: a quote is left open, or there are more than {} columns", file_name_,
-           sample_.records.back().line, kMaxColumns);
-    }
+    if (layout_.width == 0)
+      fail("{}: line {}: a quote is left open", file_name_, sample_.records.back().line);
     if (rows_.empty()) fail("{}: holds no values", file_name_);
   }
 
@@ -170,7 +170,7 @@ class LayoutFinder {
 
   bool looks_like_header(const Record& top) {
     if (rows_.size() == 1) return count_numbers(top) == 0;
-    if (numeric_columns_.empty()) return !is_repeated_below(top) && assume_header(top);
+    if (numeric_columns_.empty()) return heads_text(top);
     std::vector<double> numbers;
     for (const std::size_t column : numeric_columns_) {
       if (const auto value = number(top.cells[column])) numbers.push_back(*value);
@@ -190,8 +190,11 @@ class LayoutFinder {
       fail_ambiguous(top);
     }
     // A data frame numbers its columns from 0 if they have no names. Years are names too.
-    if (!counts_up || (numbers[0] != 0 && (numbers[0] < 1900 || numbers[0] > 2100))) return false;
-    const bool fractions_below = has_fractions_below();
+    if (!counts_up || (numbers[0] != 0 && (numbers[0] < 1900 || numbers[0] > 2100))) {
+      if (is_axis(top, numbers)) fail_ambiguous(top);
+      return false;
+    }
+    const bool fractions_below = has_mostly_fractions(*rows_[1]);
     if (numbers.size() == 1) {
       if (layout_.width == 1 && numbers[0] == 0 && fractions_below) {
         note("took the 0 on line {} as a value (give --header if it names the column)", top.line);
@@ -202,21 +205,64 @@ class LayoutFinder {
     return assume_header(top);
   }
 
-  /// Whether `numbers`, from `top`, are consecutive and written as integers.
-  bool is_numbering(const Record& top, std::span<const double> numbers) const {
-    const auto has_mark = [&](std::size_t column) {
-      const std::string_view cell = top.cells[column];
-      return number(cell) && cell.find_first_not_of("0123456789") != std::string_view::npos;
-    };
-    return std::ranges::none_of(numeric_columns_, has_mark) &&
-           std::ranges::adjacent_find(numbers, [](double a, double b) { return b != a + 1; }) ==
-               numbers.end();
+  /// In a table of text alone, a category comes again in its column, and a name does not.
+  bool heads_text(const Record& top) {
+    std::size_t repeated = 0, strange = 0;
+    for (std::size_t column = 0; column < layout_.width; ++column) {
+      std::set<std::string_view> below;
+      for (const Record* row : std::span(rows_).subspan(1)) below.insert(row->cells[column]);
+      if (top.cells[column].empty()) continue;
+      if (below.contains(top.cells[column])) {
+        ++repeated;
+      } else if (4 * below.size() <= rows_.size()) {
+        ++strange;
+      }
+    }
+    if (repeated == 0 || strange > repeated) return assume_header(top);
+    if (strange == repeated) fail_ambiguous(top);
+    if (repeated < filled_cells(top)) {
+      note("took {} on line {} as data (--header overrules this)", excerpt(top.text), top.line);
+    }
+    return false;
   }
 
-  /// Whether the second row has a decimal mark or an exponent in most of its numbers.
-  bool has_fractions_below() const {
+  bool has_only_integers(const Record& row) const {
+    return std::ranges::none_of(numeric_columns_, [&](std::size_t column) {
+      const std::string_view cell = row.cells[column];
+      return number(cell) && cell.find_first_not_of("0123456789") != std::string_view::npos;
+    });
+  }
+
+  /// Whether `numbers`, from `top`, look like the wavelengths over spectra: rising integers over
+  /// rows of fractions, or rising and larger than all that is below them.
+  bool is_axis(const Record& top, std::span<const double> numbers) const {
+    constexpr std::size_t kFewestRows = 6;
+    if (numbers.size() < 3 || numbers[0] < 0 || rows_.size() < kFewestRows ||
+        std::ranges::adjacent_find(numbers, std::greater_equal()) != numbers.end()) {
+      return false;
+    }
+    const auto below = std::span(rows_).subspan(1);
+    const auto has_fractions = [&](const Record* row) { return has_mostly_fractions(*row); };
+    const auto is_smaller = [&](const Record* row) {
+      return std::ranges::all_of(numeric_columns_, [&](std::size_t column) {
+        return 2 * std::abs(number(row->cells[column]).value_or(0)) < numbers[0];
+      });
+    };
+    return (has_only_integers(top) && std::ranges::all_of(below, has_fractions)) ||
+           std::ranges::all_of(below, is_smaller);
+  }
+
+  /// Whether `numbers`, from `top`, are consecutive and written as integers.
+  bool is_numbering(const Record& top, std::span<const double> numbers) const {
+    return has_only_integers(top) && std::ranges::adjacent_find(numbers, [](double a, double b) {
+                                       return b != a + 1;
+                                     }) == numbers.end();
+  }
+
+  /// Whether a row has a decimal mark or an exponent in most of its numbers.
+  bool has_mostly_fractions(const Record& row) const {
     const std::size_t fractions = std::ranges::count_if(numeric_columns_, [&](std::size_t column) {
-      return rows_[1]->cells[column].find_first_of(".,eE") != std::string_view::npos;
+      return row.cells[column].find_first_of(".,eE") != std::string_view::npos;
     });
     return 2 * fractions >= numeric_columns_.size();
   }

@@ -1,11 +1,11 @@
 #include "io/table_reader.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
+#include "io/table_dialect.hpp"
 
 namespace orthonet {
 namespace {
@@ -55,9 +55,7 @@ bool TableReader::split_next(Record& record) {
   while (outcome == Split::open_quote && text_.load_more()) {
     outcome = split_record(text_.lines(), layout_.delimiter, record);
   }
-  if (outcome == Split::too_many_cells) {
-    fail("{}: line {} has more than the limit of {} columns", file().name(), line_, kMaxColumns);
-  }
+  if (outcome == Split::too_many_cells) fail_too_wide(file().name(), line_);
   if (outcome != Split::done) fail("{}: line {}: a quote is left open", file().name(), line_);
   record.line = line_;
   text_.consume(record.text.size() + 1);
@@ -88,6 +86,7 @@ bool TableReader::next(Record& record) {
            count_of(record.cells.size(), "cell"), layout_.width, excerpt(record.text));
     }
     if (!is_utf8(record.text)) fail_not_utf8(file().name(), record.line);
+    if (!layout_.numbers.is_settled) settle_decimal_mark(record);
     blank_rows_ += std::exchange(trailing_blank_rows_, 0);
     record.cells.resize(layout_.width);
     record.cells.erase(record.cells.begin(),
@@ -97,30 +96,14 @@ bool TableReader::next(Record& record) {
   return false;
 }
 
-std::size_t TableReader::find_column(std::string_view name) const {
-  const auto alike = [&](std::string_view other) { return equal_ignoring_case(name, other); };
-  const auto exact = std::ranges::count(names(), name);
-  const auto matches = exact > 0 ? exact : std::ranges::count_if(names(), alike);
-  if (matches > 1) {
-    fail("{}: several columns are named {}; give the position", file().name(), excerpt(name));
+// The first number with a mark in it settles what that is, unless it is one like "1.234".
+void TableReader::settle_decimal_mark(const Record& record) {
+  for (const std::string_view cell : record.cells) {
+    if (cell.find('.') == kNotFound || !parse_number(cell)) continue;
+    if (parse_number(cell, {',', true})) fail_doubtful_mark(file().name(), record.line, cell);
+    layout_.numbers.is_settled = true;
+    return;
   }
-  if (exact == 1) return std::ranges::find(names(), name) - names().begin();
-  if (matches == 1) return std::ranges::find_if(names(), alike) - names().begin();
-
-  std::size_t position = 0;
-  const char* begin = name.data();
-  const char* end = begin + name.size();
-  if (std::from_chars(begin, end, position).ptr == end && position > layout_.first_column &&
-      position <= layout_.width) {
-    return position - layout_.first_column - 1;
-  }
-  constexpr std::size_t kListed = 12;
-  std::string listed;
-  for (std::size_t c = 0; c < std::min(names().size(), kListed); ++c) {
-    listed += (c == 0 ? "" : ", ") + excerpt(names()[c]);
-  }
-  fail("{}: has no column {}; its columns are {}{}", file().name(), excerpt(name), listed,
-       names().size() > kListed ? " and more" : "");
 }
 
 std::string TableReader::place(std::size_t line, std::size_t column) const {

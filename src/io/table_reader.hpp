@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/cells.hpp"
+#include "io/column_names.hpp"
 #include "io/input_file.hpp"
 #include "io/records.hpp"
 #include "io/table_layout.hpp"
@@ -30,9 +31,9 @@ class TableReader {
   /// For `parse_number`.
   NumberFormat numbers() const { return layout_.numbers; }
 
-  /// The index of the column with this name, in any case if that is unambiguous, or else at this
-  /// position from 1. Throws, listing the names, if there is none.
-  std::size_t find_column(std::string_view name) const;
+  ColumnNames column_names() const {
+    return {file().name(), names(), has_header(), layout_.first_column};
+  }
 
   /// Reads a row, which has a cell of valid UTF-8 for each name. False at the end of the file.
   bool next(Record& record);
@@ -51,6 +52,7 @@ class TableReader {
   bool split_next(Record& record);
   bool fits(const Record& record) const;
   void skip_to_line(std::size_t line);
+  void settle_decimal_mark(const Record& record);
 
   TextBuffer text_;
   TableLayout layout_;

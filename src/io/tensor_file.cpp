@@ -9,10 +9,10 @@
 
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/output_file.hpp"
-#include "io/text.hpp"
 
 namespace orthonet {
 namespace {
@@ -47,7 +47,7 @@ void require_model_file(std::string_view start, const std::string& name) {
 
 std::size_t element_size(std::string_view dtype) {
   if (dtype == kDtype<float> || dtype == kDtype<std::uint32_t>) return 4;
-  if (dtype == kDtype<double> || dtype == kDtype<std::int64_t>) return 8;
+  if (dtype == kDtype<double>) return 8;
   return 0;
 }
 

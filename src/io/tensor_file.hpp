@@ -27,8 +27,6 @@ template <>
 inline constexpr std::string_view kDtype<double> = "F64";
 template <>
 inline constexpr std::string_view kDtype<std::uint32_t> = "U32";
-template <>
-inline constexpr std::string_view kDtype<std::int64_t> = "I64";
 
 /// The contents of a model file: named tensors and named texts, stored as safetensors with a kind,
 /// a format version and a checksum. A getter throws, naming the file, if the entry is missing or of
@@ -55,7 +53,6 @@ class TensorFile {
   /// The keys "checksum", "format", "kind" and "version" are taken.
   void put_text(const std::string& key, std::string value) { texts_[key] = std::move(value); }
   const std::string& text(const std::string& key) const;
-  bool has_text(const std::string& key) const { return texts_.contains(key); }
 
   /// Typed values in order, which also suits settings.
   void put_report(const std::string& key, const Report& report);

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "core/checks.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace orthonet {
 namespace {

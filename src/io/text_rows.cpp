@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/row_sources.hpp"
 #include "io/table_reader.hpp"
-#include "io/text.hpp"
 #include "kernels/thread_pool.hpp"
 
 namespace orthonet {
@@ -26,7 +26,8 @@ constexpr std::size_t kPieceBytes = std::size_t{1} << 16;
 class PlainLineParser {
  public:
   PlainLineParser(const TableLayout& layout, std::span<const std::size_t> columns)
-      : options_(fast_float::chars_format::general, layout.numbers.decimal),
+      : numbers_(layout.numbers),
+        options_(fast_float::chars_format::general, layout.numbers.decimal),
         delimiter_(layout.delimiter),
         cols_(columns.size()),
         slots_(layout.width, kUnused) {
@@ -42,6 +43,7 @@ class PlainLineParser {
     const char* at = text.data();
     const char* end = at + text.size();
     while (usable_ && at != end) {
+      if (!numbers_.is_settled && std::count(at, std::find(at, end, '\n'), '.') > 0) break;
       values.resize(values.size() + cols_);
       const char* next = parse_line(at, end, values.data() + values.size() - cols_);
       if (!next) {
@@ -88,6 +90,7 @@ class PlainLineParser {
     return *at == '\n' ? at + 1 : nullptr;
   }
 
+  const NumberFormat& numbers_;
   fast_float::parse_options options_;
   char delimiter_;
   std::size_t cols_;
@@ -99,8 +102,10 @@ std::vector<std::size_t> choose_columns(const TableReader& table,
                                         std::span<const std::string> names) {
   std::vector<std::size_t> columns(names.empty() ? table.names().size() : 0);
   std::iota(columns.begin(), columns.end(), 0);
+  if (names.empty()) return columns;
+  const ColumnNames known = table.column_names();
   for (const std::string& name : names) {
-    const std::size_t column = table.find_column(name);
+    const std::size_t column = known.locate(name);
     if (std::ranges::count(columns, column) > 0)
       fail("the column {} is chosen twice", excerpt(name));
     columns.push_back(column);

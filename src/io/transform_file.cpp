@@ -120,38 +120,35 @@ Wiring get_wiring(const TensorFile& file, const std::string& prefix) {
   return wiring;
 }
 
-void put_transform(TensorFile& file, const std::string& prefix, const Transform& transform) {
-  put_wiring(file, prefix, transform.wiring());
-  file.put_text(prefix + "neuron", std::string(to_string(transform.neuron())));
-  file.put_report(prefix + "report", transform.report());
-  put_list<double>(file, prefix + "weights", transform.weights(),
-                   weights_per_butterfly(transform.neuron()));
-  put_list<double>(file, prefix + "input_gains", transform.gains().inputs);
-  put_list<double>(file, prefix + "output_gains", transform.gains().outputs);
+TensorFile file_of(const Transform& transform) {
+  TensorFile file(kKind);
+  put_wiring(file, "", transform.wiring());
+  file.put_text("neuron", std::string(to_string(transform.neuron())));
+  file.put_report("report", transform.report());
+  put_list<double>(file, "weights", transform.weights(), weights_per_butterfly(transform.neuron()));
+  put_list<double>(file, "input_gains", transform.gains().inputs);
+  put_list<double>(file, "output_gains", transform.gains().outputs);
+  return file;
 }
 
-Transform get_transform(const TensorFile& file, const std::string& prefix) {
-  Wiring wiring = get_wiring(file, prefix);
-  const std::string& neuron = file.text(prefix + "neuron");
-  auto weights = get_list<double>(file, prefix + "weights");
-  Gains gains{get_list<double>(file, prefix + "input_gains"),
-              get_list<double>(file, prefix + "output_gains")};
+Transform get_transform(const TensorFile& file) {
+  file.require_kind(kKind);
+  Wiring wiring = get_wiring(file, "");
+  const std::string& neuron = file.text("neuron");
+  auto weights = get_list<double>(file, "weights");
+  Gains gains{get_list<double>(file, "input_gains"), get_list<double>(file, "output_gains")};
   const Transform transform = checked(file, [&] {
     return Transform(std::move(wiring), parse_neuron(neuron), std::move(weights), std::move(gains));
   });
-  return transform.with_report(file.report(prefix + "report"));
+  return transform.with_report(file.report("report"));
 }
 
 void save(const Transform& transform, const std::string& path) {
-  TensorFile file(kKind);
-  put_transform(file, "", transform);
-  file.save(path);
+  file_of(transform).save(path);
 }
 
 Transform load_transform(const std::string& path) {
-  const TensorFile file = TensorFile::load(path);
-  file.require_kind(kKind);
-  return get_transform(file, "");
+  return get_transform(TensorFile::load(path));
 }
 
 }  // namespace orthonet

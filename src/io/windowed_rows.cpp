@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/row_sources.hpp"
-#include "io/text.hpp"
 #include "orthonet/wiring.hpp"
 
 namespace orthonet {

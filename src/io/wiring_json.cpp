@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <initializer_list>
 #include <map>
@@ -5,10 +7,10 @@
 #include <stdexcept>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/input_file.hpp"
 #include "io/json.hpp"
 #include "io/output_file.hpp"
-#include "io/text.hpp"
 #include "orthonet/files.hpp"
 
 namespace orthonet {
@@ -20,9 +22,8 @@ void require_keys(const Json& object, std::initializer_list<std::string_view> ke
                   std::string_view place) {
   for (const auto& item : object.items()) {
     if (std::ranges::find(keys, item.key()) != keys.end()) continue;
-    std::string known;
-    for (const std::string_view key : keys) known.append(known.empty() ? "" : ", ").append(key);
-    fail("{} has the unknown key {}; the keys are {}", place, excerpt(item.key()), known);
+    fail("{} has the unknown key {}; the keys are {}", place, excerpt(item.key()),
+         fmt::join(keys, ", "));
   }
 }
 

@@ -8,6 +8,7 @@ target_sources(
           encoder_fit.cpp
           evaluate.cpp
           head_fit.cpp
+          levels.cpp
           model.cpp
           network.cpp
           recipe.cpp

@@ -1,5 +1,6 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <string>
 #include <vector>
 
 #include "core/checks.hpp"
@@ -14,7 +15,7 @@ using Names = std::vector<std::string_view>;
 // In the order of each enumeration.
 // clang-format off
 Names names_of(Activation)  { return {"identity", "relu", "elu", "tanh", "logistic"}; }
-Names names_of(DateOrder)   { return {"unknown", "day_first", "month_first"}; }
+Names names_of(DateOrder)   { return {"unknown", "day_first", "month_first", "year_first"}; }
 Names names_of(HeadKind)    { return {"projection", "trained", "featurewise"}; }
 Names names_of(LayerKind)   { return {"dense", "butterfly"}; }
 Names names_of(MeasureForm) { return {"covariance", "correlation"}; }
@@ -31,9 +32,7 @@ Names names_of(Role) {
 std::size_t index_of(std::string_view name, const Names& names) {
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return found - names.begin();
-  std::string list;
-  for (const std::string_view known : names) list.append(list.empty() ? "" : ", ").append(known);
-  fail("'{}' is not one of: {}", name, list);
+  fail("'{}' is not one of: {}", name, fmt::join(names, ", "));
 }
 
 }  // namespace

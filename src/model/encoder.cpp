@@ -29,8 +29,19 @@ std::size_t find_column(const Inputs& inputs, const std::string& name, ColumnInd
   return index.find(name)->second;
 }
 
-double meaning_of(const std::string& level, const ColumnCode& code) {
-  if (code.role == Role::date) return parse_date(level, code.date_order).value_or(kUnreadable);
+// Seconds since 1970 would pass for any number, and the other way round.
+void require_kind(const Column& column, Role role) {
+  const bool has_dates = column.type == Column::Type::dates;
+  if (column.type == Column::Type::text || has_dates == (role == Role::date)) return;
+  if (role == Role::category ||
+      std::ranges::all_of(column.values, [](double x) { return std::isnan(x); }))
+    return;
+  fail("column '{}' holds {}, but in training it held {}", column.name,
+       has_dates ? "dates" : "numbers", has_dates ? "numbers" : "dates");
+}
+
+double meaning_of(const std::string& level, const ColumnCode& code, DateOrder order) {
+  if (code.role == Role::date) return parse_date(level, order).value_or(kUnreadable);
   if (code.role == Role::number) return plain_number(level).value_or(kUnreadable);
   const auto index = code.levels.find(level);
   return index ? static_cast<double>(*index) : kUnseen;
@@ -84,9 +95,16 @@ BoundEncoder::BoundEncoder(const Encoder& encoder, const Inputs& inputs)
     const bool in_place = by_position || (c < inputs.cols() && inputs.column(c)->name == code.name);
     sources_[c].index = in_place ? c : find_column(inputs, code.name, index);
     const Column* column = inputs.column(sources_[c].index);
-    if (column == nullptr || column->type != Column::Type::text) continue;
+    if (column == nullptr) continue;
+    require_kind(*column, code.role);
+    if (column->type != Column::Type::text) continue;
+    if (code.role == Role::date) {
+      const bool is_as_trained =
+          column->date_order == DateOrder::unknown && code.date_order != DateOrder::unknown;
+      sources_[c].date_order = is_as_trained ? code.date_order : date_order_of(*column);
+    }
     for (const std::string& level : column->levels) {
-      sources_[c].meanings.push_back(meaning_of(level, code));
+      sources_[c].meanings.push_back(meaning_of(level, code, sources_[c].date_order));
     }
   }
 }
@@ -102,13 +120,16 @@ inline double BoundEncoder::read(const ColumnCode& code, const Source& source,
     const auto index = code.levels.find(cell);
     value = index ? static_cast<double>(*index) : kUnseen;
   }
-  if (std::isinf(value)) [[unlikely]] {
-    fail("column '{}' holds '{}', which is not a {}", code.name,
-         spelling(inputs_.column(source.index), cell),
-         code.role == Role::date ? "date that can be read one way only, like 2024-01-31"
-                                 : fmt::format("finite number (row {})", row));
-  }
+  if (std::isinf(value)) [[unlikely]]
+    refuse(code, source, row);
   return value;
+}
+
+void BoundEncoder::refuse(const ColumnCode& code, const Source& source, std::size_t row) const {
+  const std::string cell = spelling(inputs_.column(source.index), inputs_(row, source.index));
+  if (code.role == Role::date)
+    fail("column '{}': {}", code.name, why_no_date(cell, source.date_order));
+  fail("column '{}' holds '{}', which is not a finite number (row {})", code.name, cell, row);
 }
 
 CellCounts BoundEncoder::encode(std::size_t first, MatrixView<float> encoded) const {

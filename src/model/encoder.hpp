@@ -75,9 +75,11 @@ class BoundEncoder {
     std::size_t index = 0;
     /// What each level of a text column stands for: a number, a date or a category's index.
     std::vector<double> meanings;
+    DateOrder date_order = DateOrder::unknown;
   };
 
   double read(const ColumnCode& code, const Source& source, std::size_t row) const;
+  [[noreturn]] void refuse(const ColumnCode& code, const Source& source, std::size_t row) const;
 
   const Encoder& encoder_;
   const Inputs& inputs_;

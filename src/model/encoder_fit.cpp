@@ -9,6 +9,7 @@
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
 #include "core/random.hpp"
+#include "core/text.hpp"
 #include "kernels/thread_pool.hpp"
 #include "model/encoder.hpp"
 
@@ -71,9 +72,12 @@ const std::string& level_of(const Column& column, Run run) {
 bool is_named_as_identifier(const std::string& name) {
   const std::string lower = lower_case(name);
   const std::string_view word = std::string_view(lower).substr(lower.find_last_of(" _-.") + 1);
+  // As in "userID", but not "AMOUNT_PAID".
+  const bool is_camel_case_id = name.size() > 2 && (name.ends_with("Id") || name.ends_with("ID")) &&
+                                name.end()[-3] == lower.end()[-3];
   constexpr std::array<std::string_view, 6> kWords{"id", "index", "key", "no", "number", "row"};
-  return std::ranges::find(kWords, word) != kWords.end() || name.ends_with("Id") ||
-         name.ends_with("ID") || lower.starts_with("unnamed: ");
+  return std::ranges::find(kWords, word) != kWords.end() || is_camel_case_id ||
+         lower.starts_with("unnamed: ");
 }
 
 // Whole numbers that seldom repeat, under a name such as "id".
@@ -127,29 +131,18 @@ Role role_of_text(const Column& column, const Tally& tally) {
 // If a text column holds dates, replaces `cells` with them and says in which order they are.
 std::optional<DateOrder> read_dates(const Column& column, const Tally& tally,
                                     std::vector<double>& cells) {
-  std::array<std::size_t, 3> read{};
   std::size_t strays = 0;
   for (const Run& run : tally.runs) {
-    bool is_date = false;
-    for (std::size_t order = 0; order < read.size(); ++order) {
-      if (!parse_date(level_of(column, run), DateOrder(order))) continue;
-      read[order] += run.count;
-      is_date = true;
-    }
-    if (!is_date) strays += run.count;
+    if (!is_date_in_some_order(level_of(column, run))) strays += run.count;
     if (10 * strays > tally.total) return std::nullopt;
   }
-  const bool is_ambiguous = read[1] == read[2] && read[0] < read[1];
-  const auto order = read[1] == read[2] ? DateOrder::unknown : DateOrder(read[1] > read[2] ? 1 : 2);
+  const DateOrder order = date_order_of(column);
   std::vector<double> seconds(column.levels.size());
   for (const Run& run : tally.runs) {
     const auto date = parse_date(level_of(column, run), order);
     if (!date) {
-      fail(
-          "column '{}' holds dates, but '{}' {}; write dates like 2024-01-31, or ignore the column "
-          "or make it categorical",
-          column.name, level_of(column, run),
-          is_ambiguous ? "may start with the day or the month" : "is not one like the others");
+      fail("column '{}' holds dates, but {}; or ignore the column or make it categorical",
+           column.name, why_no_date(level_of(column, run), order));
     }
     seconds[static_cast<std::size_t>(run.value)] = *date;
   }

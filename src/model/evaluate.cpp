@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "core/text.hpp"
 #include "kernels/thread_pool.hpp"
 #include "model/state.hpp"
 #include "orthonet/model.hpp"

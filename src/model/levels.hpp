@@ -40,6 +40,4 @@ class Levels {
 /// How a cell of `column` that holds `value` is spelled. Null stands for a column of numbers.
 std::string spelling(const Column* column, double value);
 
-std::string lower_case(std::string_view text);
-
 }  // namespace orthonet

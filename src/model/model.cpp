@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "kernels/product.hpp"
 #include "kernels/thread_pool.hpp"
 #include "model/state.hpp"
@@ -42,17 +43,19 @@ void rotate(const FeatureBasis& basis, const Matrix<float>& raw, MatrixView<floa
                          [](double x) { return static_cast<float>(x); });
 }
 
-std::string describe(const ColumnCode& code, Scaling scaling) {
-  std::string text(choice_name(code.role));
+template <class Choice>
+std::string in_words(Choice choice) {
+  std::string text(choice_name(choice));
   std::ranges::replace(text, '_', ' ');
+  return text;
+}
+
+std::string describe(const ColumnCode& code, Scaling scaling) {
+  std::string text = in_words(code.role);
   if (!code.is_read()) return code.role == Role::ignored ? text : text + ", left out";
   if (scaling == Scaling::shared) text += ", on the shared scale";
-  if (code.role == Role::category) {
-    text += fmt::format(", {} level{}", code.levels.size(), code.levels.size() == 1 ? "" : "s");
-  }
-  if (code.date_order != DateOrder::unknown) {
-    text += code.date_order == DateOrder::day_first ? ", day first" : ", month first";
-  }
+  if (code.role == Role::category) text += ", " + count_of(code.levels.size(), "level");
+  if (code.date_order != DateOrder::unknown) text += ", " + in_words(code.date_order);
   return code.missing == 0 ? text : fmt::format("{}, {} missing", text, code.missing);
 }
 

@@ -126,7 +126,9 @@ std::size_t choose_networks(const Encoder& encoder, std::size_t rows, const Trai
   const bool is_shaped_by_user = !options.hidden.empty() || options.layer != LayerKind::dense;
   if (is_shaped_by_user || is_large_array(encoder, rows)) return 1;
   // An even number, so that two cores finish together.
-  return 2 * std::clamp<std::size_t>(12000 / rows, 1, 4);
+  std::size_t networks = 2 * std::clamp<std::size_t>(12000 / rows, 1, 4);
+  while (static_cast<double>(networks) * options.validation_fraction.value_or(0) > 1) --networks;
+  return networks;
 }
 
 Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptions& options) {
@@ -157,8 +159,12 @@ Recipe choose_recipe(const ModelState& model, std::size_t rows, const TrainOptio
   const double share = 1 / static_cast<double>(networks);
   const double usual =
       std::min(networks >= 8 ? share : 0.1, kMostValidationRows / static_cast<double>(rows));
+  if (options.validation_fraction > share) {
+    fail("{} networks hold out different rows, so each can hold out at most {:.3g} of them",
+         networks, share);
+  }
   recipe.validation_fraction =
-      std::min(share, options.validation_fraction.value_or(rows < kFewestToValidate ? 0 : usual));
+      options.validation_fraction.value_or(rows < kFewestToValidate ? 0 : std::min(share, usual));
   return recipe;
 }
 

@@ -16,16 +16,14 @@ namespace {
 // The time that each level of a column of dates spells; nothing for any other column.
 std::vector<double> times_of(const Column* column) {
   if (column == nullptr || column->type != Column::Type::text) return {};
-  for (const DateOrder order : {DateOrder::day_first, DateOrder::month_first}) {
-    std::vector<double> times;
-    for (const std::string& level : column->levels) {
-      const auto time = parse_date(level, order);
-      if (!time) break;
-      times.push_back(*time);
-    }
-    if (times.size() == column->levels.size()) return times;
+  const DateOrder order = date_order_of(*column);
+  std::vector<double> times;
+  for (const std::string& level : column->levels) {
+    const auto time = parse_date(level, order);
+    if (!time) return {};
+    times.push_back(*time);
   }
-  return {};
+  return times;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "features/calibration.hpp"
@@ -25,6 +26,8 @@ struct ModelState {
   Calibration calibration;
   FeatureBasis basis;  ///< Its mean and directions are empty unless the rotation is kept.
 
+  /// Deals the validation rows. A warm start keeps it, so that it holds out the same ones.
+  std::uint64_t validation_seed = 0;
   std::vector<Epoch> history;
   Report report;
   /// The optimiser's memory for each network, for a warm start. It is not saved.

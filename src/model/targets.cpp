@@ -5,7 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "core/arithmetic.hpp"
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "orthonet/moments.hpp"
 
 namespace orthonet {
@@ -86,19 +88,6 @@ const Column& matching_column(const Table& targets, const std::string& name, std
 }
 
 }  // namespace
-
-std::size_t index_of_largest(std::span<const double> scores) {
-  return std::ranges::max_element(scores) - scores.begin();
-}
-
-std::string list_briefly(const std::vector<std::string>& names) {
-  constexpr std::size_t kShown = 6;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(kShown, names.size()); ++i) {
-    list += fmt::format("{}'{}'", i == 0 ? "" : ", ", names[i]);
-  }
-  return names.size() > kShown ? fmt::format("{} and {} more", list, names.size() - kShown) : list;
-}
 
 Task infer_task(const Table& targets) {
   if (targets.size() != 1) return Task::regression;

@@ -47,9 +47,4 @@ struct TargetCode {
   void require_known(const Targets& targets) const;
 };
 
-std::size_t index_of_largest(std::span<const double> scores);
-
-/// "'a', 'b', 'c' and 4 more".
-std::string list_briefly(const std::vector<std::string>& names);
-
 }  // namespace orthonet

@@ -1,11 +1,12 @@
 #include "orthonet/train.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <memory>
 #include <utility>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "model/head_fit.hpp"
 #include "model/run.hpp"
 
@@ -71,7 +72,7 @@ Model run_training(std::shared_ptr<ModelState> model, TrainingSet examples,
   }
   const Recipe recipe = choose_recipe(*model, examples.targets.rows.size(), options);
   const Folds folds = deal_folds(examples.targets, model->networks.size(),
-                                 recipe.validation_fraction, options.seed);
+                                 recipe.validation_fraction, model->validation_seed);
   model->report = describe_job(*model, examples.targets);
   model->report.set("orthogonality_weight", recipe.orthogonality_weight);
   if (run_epochs(*model, examples, recipe, folds, options)) {
@@ -95,6 +96,7 @@ Model train(const Inputs& inputs, const Table& targets, const TrainOptions& opti
   model->encoder = Encoder::fit(inputs, examples.targets.rows, options);
   examples.encoded = BoundEncoder(model->encoder, inputs).encode_all();
   model->architecture = choose_architecture(model->encoder, model->target, rows, options);
+  model->validation_seed = options.seed;
   Random random(~options.seed);
   for (std::size_t n = choose_networks(model->encoder, rows, options); n > 0; --n) {
     model->networks.emplace_back(model->architecture, model->architecture.initial_weights(random));

@@ -44,14 +44,6 @@ std::size_t weights_per_butterfly(Neuron neuron) {
   return kind_of(neuron).weights;
 }
 
-Block block_of(Neuron neuron, std::span<const double> weights) {
-  if (weights.size() != weights_per_butterfly(neuron)) {
-    fail("block_of: got {} weights, but a {} neuron has {}", weights.size(), to_string(neuron),
-         weights_per_butterfly(neuron));
-  }
-  return block_at(neuron, weights.data());
-}
-
 void write_blocks(Neuron neuron, std::span<const double> weights, std::span<Block> blocks) {
   if (neuron != Neuron::rotation) {
     const std::size_t count = weights_per_butterfly(neuron);

@@ -9,7 +9,7 @@
 
 namespace orthonet {
 
-/// `block_of` without its check. The CUDA kernels can call whatever is constexpr.
+/// The block of one butterfly, from its weights. The CUDA kernels can call whatever is constexpr.
 constexpr Block block_at(Neuron neuron, const double* w) {
   switch (neuron) {
     case Neuron::rotation:

@@ -15,11 +15,12 @@
 #include <string>
 
 #include "core/checks.hpp"
+#include "core/text.hpp"
 #include "io/column_reader.hpp"
 #include "io/model_file.hpp"
-#include "io/text.hpp"
 #include "io/transform_file.hpp"
 #include "model/state.hpp"
+#include "orthonet/export.hpp"
 #include "orthonet/runtime.hpp"
 
 namespace orthonet::fuzz {
@@ -84,7 +85,8 @@ void check_numbers(const std::string& path, const ArrayOptions& options) {
   if (InputFile file(path); is_binary_array(file) || numbers.empty()) return;
   try {
     TableReader table(InputFile(path), options.format);
-    const std::size_t first = options.columns.empty() ? 0 : table.find_column(options.columns[0]);
+    const std::size_t first =
+        options.columns.empty() ? 0 : table.column_names().locate(options.columns[0]);
     const std::size_t end = options.columns.empty() ? table.names().size() : first + 1;
     std::size_t count = 0;
     for (Record row; count < numbers.size() && table.next(row);) {
@@ -110,7 +112,8 @@ void check_columns(const std::string& path, const TableFormat& format) {
         allowing_refusal([&] {
           const Column column = reader.column(c, how);
           expect(column.values.size() == rows, "a column has a cell for each row");
-          for (const std::string& level : column.levels) parse_date(level, DateOrder::unknown);
+          const DateOrder order = date_order_of(column);
+          for (const std::string& level : column.levels) parse_date(level, order);
         });
       }
     }
@@ -193,12 +196,14 @@ void run(const Model& model) {
   Table table;
   for (const ColumnCode& code : model.state().encoder.columns) {
     table.push_back(Column::numbers(code.name, {0, 1, -2.5, 1.7e9, NAN, kLargest, -kLargest / 2}));
+    if (code.role == Role::date) table.back().type = Column::Type::dates;
     if (code.levels.size() == 0) continue;
     std::vector<std::string> cells = {"unseen", code.levels.names().back()};
     cells.resize(table.back().values.size());
     table.back() = Column::text(code.name, cells);
   }
   model.columns();
+  export_cost(model);
   const Prediction prediction = model.predict(
       table,
       {.probabilities = model.task() == Task::classification, .features = model.has_rotation()});
@@ -223,7 +228,7 @@ std::string mended(std::string file) {
 
 void model(std::string_view bytes) {
   const TensorFile file = TensorFile::parse(mended(std::string(bytes)), "input");
-  file.kind() == "model" ? run(get_model(file)) : run(get_transform(file, ""));
+  std::visit([](const auto& saved) { run(saved); }, get_saved(file));
 }
 
 using Parser = void (*)(std::string_view);

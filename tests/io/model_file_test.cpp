@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/json.hpp"
 #include "io/transform_file.hpp"
 #include "orthonet/files.hpp"
 #include "orthonet/model_files.hpp"
@@ -43,14 +44,8 @@ void expect_same(const Transform& actual, const Transform& expected) {
   EXPECT_TRUE(actual.report() == expected.report());
 }
 
-TensorFile file_of(const Transform& transform) {
-  TensorFile file("transform");
-  put_transform(file, "", transform);
-  return file;
-}
-
 std::string refusal(const std::string& bytes) {
-  return error_of([&] { get_transform(TensorFile::parse(bytes, "t"), ""); });
+  return error_of([&] { get_transform(TensorFile::parse(bytes, "t")); });
 }
 
 TEST_F(ModelFile, KeepsEveryBit) {
@@ -76,17 +71,18 @@ TEST_F(ModelFile, GrowsAsNLogN) {
   EXPECT_LT(std::filesystem::file_size(path("t")), 32 * 4096 * 12);
 }
 
-TEST_F(ModelFile, HoldsSeveralTransformsUnderPrefixes) {
-  TensorFile file("model");
-  put_transform(file, "a.", example());
-  put_transform(file, "b.", Transform::random(5, 1));
-  file.put_matrix("head", Matrix<float>{{1, 2, 3}});
-  file.save(path("m"));
-  const TensorFile loaded = TensorFile::load(path("m"));
-  expect_same(get_transform(loaded, "a."), example());
-  expect_same(get_transform(loaded, "b."), Transform::random(5, 1));
-  EXPECT_EQ(loaded.get_matrix<float>("head"), (Matrix<float>{{1, 2, 3}}));
-  EXPECT_THAT(error_of([&] { load_transform(path("m")); }), HasSubstr("a model, not a transform"));
+TEST_F(ModelFile, TellsAModelFromATransform) {
+  EXPECT_THAT(error_of([] { load_transform(ORTHONET_FIXTURE_DIR "/regression-v1.safetensors"); }),
+              HasSubstr("a model, not a transform"));
+}
+
+TEST_F(ModelFile, RefusesCategoriesUnderSharedScaling) {
+  TensorFile file = TensorFile::load(ORTHONET_FIXTURE_DIR "/classifier-v1.safetensors");
+  Json model = parse_json(file.text("model"));
+  model["scaling"] = "shared";
+  for (Json& field : model["fields"]) field["knots"] = Json::array();
+  file.put_text("model", model.dump());
+  EXPECT_THAT(error_of([&] { parse_model(file.serialize()); }), HasSubstr("fields"));
 }
 
 TEST_F(ModelFile, RefusesEveryTruncationAndBitFlip) {

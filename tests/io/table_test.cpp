@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "core/text.hpp"
 #include "io/csv_writer.hpp"
 #include "io/table_reader.hpp"
-#include "io/text.hpp"
 #include "support/files.hpp"
 
 namespace orthonet::test {
@@ -194,7 +194,7 @@ TEST_F(Tables, ColumnsAreChosenByNameOrPosition) {
   EXPECT_EQ(load_array<double>(file, {.columns = {"4", "lead"}}),
             (Matrix<double>{{2, 1.5}, {4, 3}, {6, 5}}));
   EXPECT_THAT(error_of([&] { load_array<double>(file, {.columns = {"5"}}); }),
-              HasSubstr("no column '5'; its columns are 'time', 'Lead'"));
+              HasSubstr("no column '5'; give a position from 1 to 4, or one of 'time'"));
 }
 
 // Blocks and parallel pieces end at every kind of place, in the middle of CRLF and of quotes too.

@@ -136,13 +136,16 @@ TEST(Targets, ReportALabelThatOccursOnce) {
 
 TEST(Dates, AreReadInEveryCommonSpelling) {
   constexpr double kLeapDay = 1709164800;  // date -u -d 2024-02-29 +%s
-  for (const char* text :
-       {"2024-02-29", "2024/2/29", "29.02.2024", "2/29/24", "29 Feb 2024", "February 29, 2024"}) {
+  for (const char* text : {"2024-02-29", "2024/2/29", "29.02.2024", "2/29/24", "29 Feb 2024",
+                           "February 29, 2024", "Thu, 29 Feb 2024"}) {
     EXPECT_EQ(parse_date(text, DateOrder::unknown), kLeapDay) << text;
   }
   EXPECT_EQ(parse_date("2024-02-29T13:30:15Z", DateOrder::unknown), kLeapDay + 48615);
   EXPECT_EQ(parse_date("2/29/2024 1:30 PM", DateOrder::month_first), kLeapDay + 48600);
-  for (const char* text : {"2023-02-29", "01/02/2024", "1.2.3", "red"}) {
+  EXPECT_EQ(parse_date("2024-02-29 13:30:00 CET", DateOrder::unknown), kLeapDay + 48600);
+  EXPECT_EQ(parse_date("2024-02", DateOrder::unknown), kLeapDay - 28 * 86400);
+  EXPECT_EQ(parse_date("24-02-29", DateOrder::year_first), kLeapDay);
+  for (const char* text : {"2023-02-29", "01/02/2024", "24-01-31", "1.2.3", "red"}) {
     EXPECT_EQ(parse_date(text, DateOrder::unknown), std::nullopt) << text;
   }
   EXPECT_EQ(part_of(kLeapDay, Part::day_of_week), 3);
@@ -160,6 +163,40 @@ TEST(Dates, TeachTheDayOfTheWeekAndAreNeverGuessed) {
   days = {spelled("day", 400, [](auto r) { return fmt::format("0{}/02/2024", r % 9 + 1); })};
   EXPECT_THAT(error_of([&] { train(days, weekend); }),
               HasSubstr("may start with the day or the month"));
+}
+
+TEST(Dates, ShowTheirOrderOrLeaveItUnknown) {
+  const auto order_of = [](const std::vector<std::string>& cells) {
+    return date_order_of(Column::text("day", cells));
+  };
+  EXPECT_EQ(order_of({"01/02/2024", "13/02/2024"}), DateOrder::day_first);
+  EXPECT_EQ(order_of({"01/02/24", "01/31/24"}), DateOrder::month_first);
+  EXPECT_EQ(order_of({"01/02/23", "28/02/24"}), DateOrder::day_first);
+  EXPECT_EQ(order_of({"99-02-01", "24-02-28"}), DateOrder::year_first);
+  EXPECT_EQ(order_of({"23-02-01", "24-02-28"}), DateOrder::unknown);
+  EXPECT_EQ(order_of({"13/06/2023", "06/13/2023"}), DateOrder::unknown);
+}
+
+TEST(Dates, DoNotPassForNumbersNorNumbersForThem) {
+  const Sample sample(50);
+  const Table numbers{sample.inputs[0]};
+  Table dates = numbers;
+  dates[0].type = Column::Type::dates;
+  EXPECT_THAT(error_of([&] { train(dates, sample.grades, quick(1)).predict(numbers); }),
+              HasSubstr("holds numbers, but in training it held dates"));
+  EXPECT_THAT(error_of([&] { train(numbers, sample.grades, quick(1)).predict(dates); }),
+              HasSubstr("holds dates, but in training it held numbers"));
+}
+
+TEST(Columns, AreIdentifiersByAWordOfTheirName) {
+  const auto role_of = [](const char* name) {
+    Table inputs{Column::numbers(name, {})};
+    for (int r = 0; r < 50; ++r) inputs[0].values.push_back(r);
+    return train(inputs, Sample(50).grades, quick(1)).columns()[0].role;
+  };
+  for (const char* name : {"ID", "USER_ID", "userID", "PassengerId"})
+    EXPECT_EQ(role_of(name), Role::identifier) << name;
+  for (const char* name : {"AMOUNT_PAID", "LIPID"}) EXPECT_EQ(role_of(name), Role::number) << name;
 }
 
 TEST(Targets, TellTheTask) {

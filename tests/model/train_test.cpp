@@ -179,6 +179,26 @@ TEST(Train, ContinuesFromAWarmStartAndInPieces) {
   EXPECT_GT(accuracy(pieces, sample), 0.75);
 }
 
+TEST(Train, HoldsOutTheSameRowsInAWarmStart) {
+  const Sample sample(500);
+  const Model first = parse_model(
+      serialize(train(sample.inputs, sample.amounts, {.hidden = {8}, .epochs = 3, .seed = 5})));
+  const auto loss_at_rest = [&](std::uint64_t seed) {
+    const TrainOptions resting{.learning_rate = 1e-12, .epochs = 1, .seed = seed};
+    return train(first, sample.inputs, sample.amounts, resting).history().back().validation_loss;
+  };
+  EXPECT_NEAR(loss_at_rest(6), loss_at_rest(5), 1e-6);
+}
+
+TEST(Train, HoldsOutTheShareThatItIsGiven) {
+  const Sample sample(200);
+  TrainOptions options{.epochs = 1, .validation_fraction = 0.3};
+  EXPECT_EQ(train(sample.inputs, sample.grades, options).report().number("networks"), 3);
+  options.networks = 4;
+  EXPECT_THAT(error_of([&] { train(sample.inputs, sample.grades, options); }),
+              HasSubstr("at most 0.25"));
+}
+
 TEST(Train, KeepsTheBestEpochAndStopsWhenPatienceEnds) {
   Sample noise(200);
   noise.amounts = Sample(200, 9).amounts;

@@ -26,7 +26,7 @@ def blocks(page, language):
 def commands():
     for page in PAGES:
         for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
-            # The experiments take minutes, and have tests of their own.
+            # The experiments are slow, and have tests of their own.
             if line.startswith("orthonet ") and "reproduce features" not in line:
                 yield pytest.param(shlex.split(line, comments=True)[1:], id=f"{page.stem}: {line}")
 

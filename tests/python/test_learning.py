@@ -142,3 +142,10 @@ def test_dask_arrays_are_reduced_in_two_worker_processes(rng, monkeypatch):
     assert transform.report["rows"] == 3000
     assert_array_equal(transform.weights, on.decorrelate(moments).weights)
     assert_allclose(scores, (x - x.mean(axis=0)) @ pca.components_.T, atol=1e-9)
+
+
+def test_real_signals_and_their_spectra_give_a_complex_linear_map(rng):
+    x = rng.normal(size=(40, 16))
+    learned = on.fit(x, np.fft.fft(x, norm="ortho"))
+    z = rng.normal(size=16) + 1j * rng.normal(size=16)
+    assert np.abs(learned(z) - np.fft.fft(z, norm="ortho")).max() < 1e-6

@@ -86,7 +86,7 @@ def test_polars_text_and_object_arrays_give_the_same_as_pandas(orders, fitted):
     )
     assert polars["day"].dtype.to_python() is datetime.date
     as_text = pd.read_csv(io.StringIO(frame.to_csv(index=False)), dtype=str, keep_default_na=False)
-    zoned = frame.assign(day=frame["day"].dt.tz_localize("UTC").dt.tz_convert("+09:00"))
+    zoned = frame.assign(day=frame["day"].dt.tz_localize("+09:00"))
     wanted = fitted.predict_proba(frame)
     for other in (polars, as_text, zoned, cells.to_numpy()):
         assert_array_equal(fitted.model_.predict_proba(other), wanted)
@@ -246,6 +246,42 @@ def test_pipelines_searches_and_set_output(orders):
         features = search.best_estimator_[:-1].set_output(transform=container).transform(frame)
         assert isinstance(features, kind)
         assert list(features.columns) == [f"fastpca{i}" for i in range(4)]
+
+
+def test_labels_may_be_spelled_like_missing_cells(rng):
+    X = rng.normal(size=(300, 2))
+    y = np.where(X[:, 0] > 0, "NA", "EU")
+    model = OrthoClassifier(**SMALL).fit(X, y).solve_head(X, y)
+    assert model.model_.evaluate(X, y)["rows"] == 300
+    assert model.score(X, y) > 0.9
+
+
+def test_zoned_times_are_read_as_in_their_file():
+    times = pd.date_range("2024-01-01", periods=200, freq="5h", tz="Asia/Tokyo")
+    frame = pd.DataFrame({"time": times})
+    model = OrthoClassifier(**SMALL).fit(frame, times.hour < 12)
+    expected = model.predict_proba(pd.read_csv(io.StringIO(frame.to_csv(index=False))))
+    assert_array_equal(model.predict_proba(frame), expected)
+    zoned = pl.DataFrame({"time": times.tz_localize(None).to_numpy()})
+    zoned = zoned.with_columns(pl.col("time").dt.replace_time_zone("Asia/Tokyo"))
+    assert_array_equal(model.predict_proba(zoned), expected)
+    with pytest.raises(TypeError, match="collect"):
+        model.model_.predict(zoned.lazy())
+
+
+def test_retyped_columns_warn_and_unknown_cells_are_counted():
+    frame = pd.DataFrame({"rating": ["1", "2", "3", "unknown"] * 20})
+    with pytest.warns(UserWarning, match="taken as text"):
+        model = OrthoClassifier(**SMALL).fit(frame, [0, 1] * 40).model_
+    new = pd.DataFrame({"rating": ["1", None, "9", "8"]})
+    assert model.unknown_cells(new) == {"missing": 1, "unseen": 2}
+
+
+@pytest.mark.parametrize("total", [1e-3, 1, 1e3])
+def test_fast_pca_takes_relative_weights(total, rng):
+    X, weights = rng.normal(size=(200, 6)).cumsum(axis=1), rng.random(200)
+    pca = FastPCA().fit(X, sample_weight=total * weights / weights.sum())
+    assert_allclose(pca.explained_variance_.sum(), np.cov(X.T, aweights=weights).trace())
 
 
 def test_fast_pca_comes_near_pca():

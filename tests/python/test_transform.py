@@ -300,3 +300,8 @@ import orthonet
 print(orthonet.get_num_threads(), {"torch", "sklearn", "scipy", "pandas", "dask"} & {*sys.modules})
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "3 set()\n"
+
+
+def test_a_transform_of_pictures_refuses_the_transposed_shape():
+    with pytest.raises(ValueError, match="4x8"):
+        on.Transform.known("dct2", (4, 8)).inverse(np.ones((8, 4)), axis=(0, 1))

@@ -99,10 +99,13 @@ class FastPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 f"or from 1 to n_features={size}"
             )
         source = X
-        if sample_weight is not None:
+        weights = weights_of(sample_weight, X.shape[0])
+        if not resumes:
+            self._rows_a_weight = _rows_a_weight(weights)
+        if weights is not None:
             if is_dask(X):
                 raise ValueError("sample_weight is not taken with a Dask array")
-            source = Moments(size).update(X, weights_of(sample_weight, len(X)))
+            source = Moments(size).update(X, self._rows_a_weight * weights)
         if resumes:
             added = source if isinstance(source, Moments) else Moments.of(X)
             source = copy.copy(self.moments_).merge(added)
@@ -158,3 +161,10 @@ class FastPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rows = self.transform_.inverse(Y * self._deviations().astype(Y.dtype) if self.whiten else Y)
         rows += self.mean_.astype(rows.dtype)
         return rows
+
+
+def _rows_a_weight(weights: Array | None) -> float:
+    """Whole weights count rows. Others are only relative, so they get Kish's effective number."""
+    if weights is None or np.array_equal(weights, weights.round()):
+        return 1.0
+    return abs(float(weights.sum() / (weights @ weights)))

@@ -36,5 +36,7 @@ def rows_of(x: Tensor, dtype: torch.dtype) -> Array:
 
 
 def require_floating(x: Tensor, name: str) -> None:
+    if not torch.is_tensor(x):
+        raise TypeError(f"{name} must be a tensor, not {type(x).__name__}")
     if not x.is_floating_point():
         raise TypeError(f"{name} must hold real floating-point numbers, not {x.dtype}")

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ inline constexpr std::size_t kNotFound = std::string_view::npos;
 /// Without the spaces, tabs and no-break spaces at either end.
 std::string_view trim(std::string_view text);
 
+/// Of the ASCII letters alone, whatever the locale.
+std::string lower_case(std::string_view text);
+
 /// Equality that ignores the case of ASCII letters, whatever the locale.
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 bool ends_with_ignoring_case(std::string_view text, std::string_view suffix);
@@ -24,6 +28,9 @@ std::string printable(std::string_view text);
 
 /// Users' text for a message: printable, cut short if it is long, and in single quotes.
 std::string excerpt(std::string_view text);
+
+/// "'a', 'b', 'c' and 4 more".
+std::string list_briefly(std::span<const std::string> names);
 
 /// "1 row", "2 rows".
 std::string count_of(std::size_t count, std::string_view noun);

@@ -1,4 +1,4 @@
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 #include <fmt/core.h>
 
@@ -71,6 +71,12 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), to_lower);
+  return result;
+}
+
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, to_lower, to_lower);
 }
@@ -114,6 +120,15 @@ std::string excerpt(std::string_view text) {
     end += std::max<std::size_t>(1, character_length(text.substr(end)));
   }
   return fmt::format("'{}{}'", printable(text.substr(0, end)), end < text.size() ? "..." : "");
+}
+
+std::string list_briefly(std::span<const std::string> names) {
+  constexpr std::size_t kShown = 8;
+  std::string list;
+  for (const std::string& name : names.first(std::min(kShown, names.size()))) {
+    list += (list.empty() ? "" : ", ") + excerpt(name);
+  }
+  return names.size() > kShown ? fmt::format("{} and {} more", list, names.size() - kShown) : list;
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {
