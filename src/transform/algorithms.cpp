@@ -15,6 +15,11 @@ std::size_t levels(std::size_t size) {
   return std::countr_zero(size);
 }
 
+// No double is the root of a half. Levels take the two nearest in turn, or the errors would add up.
+double root_half(std::size_t size) {
+  return levels(size) % 2 == 1 ? kRootHalf : 0.5 / kRootHalf;
+}
+
 double pi_times(std::size_t numerator, std::size_t denominator) {
   return pi * static_cast<double>(numerator) / static_cast<double>(denominator);
 }
@@ -75,7 +80,7 @@ struct CosineRecursion {
     auto [a, b] = decimate(x);
     for (std::size_t n = 0; n < size / 2; ++n) {
       network.add_and_subtract(last_addition + 1 - levels(size), a[n], b[n],
-                               kind == Kind::unnormalised_dct2 ? 1 : kRootHalf);
+                               kind == Kind::unnormalised_dct2 ? 1 : root_half(size));
     }
     a = (*this)(a);
     b = (*this)(alternated(std::move(b)));
@@ -169,7 +174,7 @@ Signals dft(NetworkBuilder& network, const Signals& x, std::size_t first) {
     twiddle(network, stage, odd[2 * k], odd[2 * k + 1], pi_times(2 * k, points));
   }
   for (std::size_t i = 0; i < points; ++i) {
-    network.add_and_subtract(stage + 1, even[i], odd[i], kRootHalf);
+    network.add_and_subtract(stage + 1, even[i], odd[i], root_half(points));
   }
   even.insert(even.end(), odd.begin(), odd.end());
   return even;
@@ -184,7 +189,7 @@ Signals rfft(NetworkBuilder& network, const Signals& x, std::size_t first) {
   const std::size_t stage = first + 2 * (levels(size) - 1);
   const std::size_t half = size / 2;
   Signals y(size);
-  network.add_and_subtract(stage + 1, y.front() = even[0], y.back() = odd[0], kRootHalf);
+  network.add_and_subtract(stage + 1, y.front() = even[0], y.back() = odd[0], root_half(size));
   if (size == 2) return y;
   // X(N/4) = E(N/4) - i O(N/4), both of which are real.
   y[half - 1] = even.back();
@@ -196,7 +201,7 @@ Signals rfft(NetworkBuilder& network, const Signals& x, std::size_t first) {
     twiddle(network, stage, odd[re], odd[re + 1], pi_times(2 * k, size));
     for (const std::size_t part : {0, 1}) {
       network.add_and_subtract(stage + 1, y[re + part] = even[re + part],
-                               y[mirror + part] = odd[re + part], kRootHalf);
+                               y[mirror + part] = odd[re + part], root_half(size));
     }
     y[mirror + 1] = -y[mirror + 1];
   }
@@ -216,7 +221,7 @@ Signals hartley(NetworkBuilder& network, const Signals& x, std::size_t first) {
     odd[half - k] = -odd[half - k];
   }
   for (std::size_t k = 0; k < half; ++k) {
-    network.add_and_subtract(stage + 1, even[k], odd[k], kRootHalf);
+    network.add_and_subtract(stage + 1, even[k], odd[k], root_half(x.size()));
   }
   even.insert(even.end(), odd.begin(), odd.end());
   return even;

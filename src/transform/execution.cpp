@@ -33,9 +33,8 @@ T* scratch(std::size_t count) {
 }
 
 // More slices share each load of a coefficient or a sum, and fewer keep the tile in a nearer
-// cache. Going forward across, coefficients are single numbers and hardly worth sharing, but
-// columns come a few cache lines at a time, and an irregular network's groups are too shallow to
-// repay their setting up.
+// cache. Going forward across, coefficients are single numbers, and two slices share only the
+// setting up of each group; but columns come a few cache lines at a time.
 template <class T>
 std::size_t slices_per_tile(const kernels::Program<T>& program, Pass pass, Samples samples) {
   constexpr std::size_t kInFirstCache = 8 << 10;
@@ -43,10 +42,11 @@ std::size_t slices_per_tile(const kernels::Program<T>& program, Pass pass, Sampl
   constexpr std::size_t kInSecondCache = 512 << 10;
   const kernels::Routing& routing = pass == Pass::forward ? program.forward : program.backward;
   const std::size_t bytes = std::max(routing.slice_size, program.output_scales.size()) * sizeof(T);
-  std::size_t sharing = 2 * routing.lists.size() > program.num_loads ? 2 : 1;
+  std::size_t sharing = program.layout == Layout::across ? 2 : 1;
   if (samples == Samples::columns) sharing = 4;
   if (program.layout == Layout::along && program.coefficients.size() * sizeof(T) > kInFirstCache) {
-    sharing = std::clamp<std::size_t>(kNearFirstCache / bytes, 3, 16);
+    const bool crowds_the_rows = !routing.works_in_output && 4 * bytes >= kNearFirstCache;
+    sharing = crowds_the_rows ? 2 : std::min<std::size_t>(kNearFirstCache / bytes, 16);
   }
   if (pass == Pass::backward) sharing = 16;
   return std::max(

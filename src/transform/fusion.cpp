@@ -132,6 +132,11 @@ class Fuser {
     for (std::size_t j = half; j < 2 * half; ++j) {
       if (wider.index_of(wider.slots[j]) != j) return false;
     }
+    // The newcomers may have a step of their own to make first, such as an FFT's twiddles.
+    const std::optional<Move> own = wish_of(wider, wider.shape.size() - 1);
+    if (own && own->vector_xor < half && wider.shape.num_moves + 2U <= kernels::kMaxGroupSteps) {
+      add_move(wider, *own);
+    }
     const Move move{static_cast<std::uint8_t>(half), graph_.operations[draft.waiting[0]].lane_xor};
     if (add_move(wider, move) < 2 * half) return false;
     draft = wider;

@@ -70,7 +70,7 @@ LayoutChoice::LayoutChoice(const Circuit& circuit, std::size_t lanes, std::size_
   const CacheLevel& cache = *std::ranges::lower_bound(
       kCacheLevels, circuit.num_wires * lanes * element_bytes, {}, &CacheLevel::slice_bytes);
   const std::size_t columns = circuit.inputs.size() + circuit.outputs.size();
-  const std::size_t rounds = std::max(2, std::countr_zero(lanes));
+  const std::size_t rounds = lanes < 8 ? 3 : 4;
   across_slice_ = cache.forward * (kAcrossStep * static_cast<double>(2 * circuit.links.size()) +
                                    kTranspositionRound * static_cast<double>(rounds * columns));
   across_backward_ = cache.backward;

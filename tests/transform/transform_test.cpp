@@ -35,6 +35,19 @@ TEST(Catalogue, EqualsTheTextbookDefinitions) {
   }
 }
 
+TEST(Catalogue, LosesNoLengthToTheRoundingOfItsConstants) {
+  const Matrix<double> x = Random(1).normal_matrix(1, 4096);
+  const auto energy = [](const Matrix<double>& row) {
+    long double sum = 0;
+    for (const long double value : row.values()) sum += value * value;
+    return sum;
+  };
+  for (const char* name : {"dct2", "dct3", "hartley", "dft"}) {
+    const Transform transform = Transform::known(name, 4096 / wires_per_point(name));
+    EXPECT_LT(std::abs(energy(transform(x)) / energy(x) - 1), 8e-16) << name;
+  }
+}
+
 TEST(Catalogue, HasSeparableFormsInTwoDimensions) {
   Random random(2);
   for (const std::string_view name : known_names()) {
