@@ -8,6 +8,7 @@
 #include "core/arithmetic.hpp"
 #include "core/checks.hpp"
 #include "kernels/thread_pool.hpp"
+#include "kernels/thread_tuner.hpp"
 
 namespace orthonet {
 namespace {
@@ -26,6 +27,7 @@ struct Member {
   AlignedVector<float> best;
   Totals training;
   Totals validation;
+  ThreadTuner tuner;
 };
 
 class EpochRunner {
@@ -125,7 +127,8 @@ class EpochRunner {
       const Rows batch = batch_at(rows, step * recipe_.batch_size, recipe_.batch_size);
       const double share =
           scheduled_share(recipe_.schedule, epoch * steps_ + step, recipe_.epochs * steps_);
-      member.training += member.trainer.step(batch, share * recipe_.learning_rate);
+      member.tuner.run(
+          [&] { member.training += member.trainer.step(batch, share * recipe_.learning_rate); });
       if (!std::isfinite(member.training.loss)) diverged();
     }
   }

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "kernels/thread_tuner.hpp"
 #include "support/simd_targets.hpp"
 
 namespace orthonet {
@@ -73,6 +74,20 @@ TEST(ThreadPool, HasWorkersInAForkedChild) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
+}
+
+TEST(ThreadTuner, FindsTheBestNumberAndFollowsIt) {
+  const ScopedThreads scope(16);
+  ThreadTuner tuner;
+  for (const std::size_t best : {4, 16, 1, 8}) {
+    std::size_t steps_at_best = 0;
+    for (int step = 0; step < 10'000; ++step) {
+      const auto ratio = static_cast<double>(tuner.threads()) / static_cast<double>(best);
+      steps_at_best += tuner.threads() == best;
+      tuner.record(ratio + 1 / ratio);
+    }
+    EXPECT_GT(steps_at_best, 8500) << best;
+  }
 }
 
 TEST(Simd, EachTargetIsReallySelected) {
