@@ -18,7 +18,7 @@ void check_depth(std::string_view text) {
   std::size_t depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
+      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
     } else if (text.substr(at).starts_with("//")) {
       at = std::min(text.find_first_of("\r\n", at), text.size());
     } else if (text.substr(at).starts_with("/*")) {
