@@ -75,6 +75,9 @@ struct Registers {
 
   Vector<T> at[kVectors];
 
+  // g++ would compile an implicit constructor for no target, and NEON's vectors refuse that.
+  HWY_INLINE Registers() {}
+
   static HWY_INLINE Vector<T> coefficient(const T* coefficients, std::size_t j) {
     if constexpr (kLayout == Layout::across) return hn::Set(Tag<T>(), coefficients[j]);
     return hn::Load(Tag<T>(), coefficients + j * kLanes<T>);

@@ -93,7 +93,8 @@ TEST(ThreadTuner, FindsTheBestNumberAndFollowsIt) {
 TEST(Simd, EachTargetIsReallySelected) {
   std::multiset<std::string> names;
   test::for_each_simd_target([&] { names.insert(simd_target()); });
-  EXPECT_EQ(names.count("portable"), 1);
+  // Nothing below the baseline is compiled.
+  EXPECT_EQ(names.count(HWY_ARCH_ARM_A64 ? "neon" : "portable"), 1);
   EXPECT_EQ(names.size(), std::set(names.begin(), names.end()).size());
 }
 
