@@ -179,8 +179,9 @@ LabelledRows::LabelledRows(const DataOptions& data, const Model& model, Context&
     if (!matches_by_name(reader_, model)) {
       target_columns_ = target_places(reader_, model);
     } else {
+      const ColumnNames names = reader_.column_names();
       for (const std::string& name : model.target_names()) {
-        target_columns_.push_back(find_needed(reader_, reader_.column_names(), name));
+        target_columns_.push_back(find_needed(reader_, names, name));
       }
     }
   }

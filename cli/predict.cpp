@@ -31,8 +31,8 @@ class TableOutput {
  public:
   TableOutput(const PredictArguments& options, const Model& model, ColumnReader& reader)
       : csv_(options.output), model_(model), reader_(reader) {
-    for (const std::string& name : options.keep)
-      kept_.push_back(reader.column_names().locate(name));
+    const ColumnNames known = reader.column_names();
+    for (const std::string& name : options.keep) kept_.push_back(known.locate(name));
     std::vector<std::string> names;
     for (const std::size_t index : kept_) csv_.text(names.emplace_back(reader.names()[index]));
     for (const std::string& name : model.target_names()) {

@@ -176,7 +176,7 @@ class Frame:
         self, name: str, values: _Array, are_dates: bool, levels: Sequence[str], /
     ) -> None: ...
     def add_cells(
-        self, name: str, cells: list[object], may_be_numbers: bool, /, literals: set[str]
+        self, name: str, cells: list[object], may_be_numbers: bool, literals: set[str], /
     ) -> list[str]: ...
 
 def train(

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "learn/search/common.hpp"
 #include "transform/neuron_math.hpp"
 
 namespace orthonet {
@@ -46,9 +47,7 @@ Transform start_of(std::size_t attempt, const Wiring& wiring, Neuron neuron, Ran
 }
 
 Transform with_gains(const Transform& transform, Gains gains) {
-  const std::span<const double> weights = transform.weights();
-  return {
-      transform.wiring(), transform.neuron(), {weights.begin(), weights.end()}, std::move(gains)};
+  return search::rewired(transform, transform.wiring(), std::move(gains));
 }
 
 std::vector<double> column_lengths(const Matrix<double>& rows) {
